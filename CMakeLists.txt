@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.22)
+project(rdmacore-triage VERSION 0.1.0 LANGUAGES C)
+
+option(TRIAGE_TESTS "Build the fixtures and the tests" OFF)
+option(TRIAGE_SANITIZE "Build the program and the unit tests with ASan and UBSan" OFF)
+option(TRIAGE_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
+# What all of our own C is compiled with. Fixtures take the warnings alone, since a sanitizer would replace their heap.
+add_library(triage_warnings INTERFACE)
+target_compile_options(triage_warnings INTERFACE -Wall -Wextra -Wconversion $<$<BOOL:${TRIAGE_WERROR}>:-Werror>)
+target_compile_definitions(triage_warnings INTERFACE _GNU_SOURCE)
+
+add_library(triage_options INTERFACE)
+target_link_libraries(triage_options INTERFACE triage_warnings)
+target_include_directories(triage_options INTERFACE ${PROJECT_SOURCE_DIR})
+if(TRIAGE_SANITIZE)
+  target_compile_options(triage_options INTERFACE -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(triage_options INTERFACE -fsanitize=address,undefined)
+endif()
+
+file(GLOB_RECURSE TRIAGE_SOURCES CONFIGURE_DEPENDS base/*.c dump/*.c symbols/*.c analyzers/*.c cli/*.c)
+list(FILTER TRIAGE_SOURCES EXCLUDE REGEX "/cli/main\\.c$")
+add_library(triage STATIC ${TRIAGE_SOURCES})
+target_compile_definitions(triage PUBLIC TRIAGE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(triage PUBLIC triage_options PkgConfig::ELFUTILS PkgConfig::UNWIND PkgConfig::JANSSON
+                                    ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY})
+
+add_executable(rdmacore-triage cli/main.c)
+target_link_libraries(rdmacore-triage PRIVATE triage)
+
+if(TRIAGE_TESTS)
+  enable_testing()
+  add_subdirectory(fixtures)
+  add_subdirectory(tests)
+endif()

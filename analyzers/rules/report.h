@@ -1,0 +1,109 @@
+/*
+ * Everything that a report says, as plain data in the dump's arena. Renderers read it and do not reason. NULL and 0
+ * stand for unknown. Strings may hold any bytes from the process, so renderers must escape them.
+ */
+#ifndef ANALYZERS_RULES_REPORT_H
+#define ANALYZERS_RULES_REPORT_H
+
+#include "symbols/modules.h"
+
+/* Also the grade of one step of evidence: observed or derived, assumed, or merely fitting. */
+enum confidence {
+	POSSIBLE,
+	LIKELY,
+	CONFIRMED,
+};
+
+struct tids {
+	LIST_MEMBERS(int);
+};
+
+struct finding {
+	const char *class; /* "use-after-free" */
+	enum confidence confidence;
+	const char *title;   /* "Destroyed ibv_ah used again" */
+	const char *summary; /* a few sentences */
+	bool has_object;
+	const char *object_type;
+	uint64_t object_address;
+	int freed_by;
+	struct tids tids;
+	struct strings evidence;
+	struct strings advice;
+};
+
+struct report_link {
+	const char *expression; /* "ah", then "->context" */
+	bool has_address;
+	uint64_t address; /* where the pointer is stored */
+	bool has_value;
+	uint64_t value;
+	const char *type;
+	const char *state; /* one word of the JSON contract: see docs/json.md */
+	const char *note;  /* the state in words: "freed, in the tcache of thread 12" */
+	bool first_bad;
+};
+
+struct report_argument {
+	const char *name;
+	const char *value; /* NULL when lost */
+	bool is_entry_value;
+};
+
+struct report_frame {
+	uint64_t pc;
+	const char *function;
+	bool named_by_slot; /* `function` is the slot of an ops table that holds it, not a symbol */
+	const struct module *module;
+	const char *file;
+	int line;
+	bool inlined;
+	const char *trust;
+	LIST(struct report_argument) arguments;
+};
+
+struct report_thread {
+	int tid;
+	LIST(struct report_frame) frames;
+	const char *incomplete; /* why the stack ends early */
+	const char *activity;   /* "in ibv_poll_cq on ibv_cq 0x55d86eba5668" */
+};
+
+struct report_crash {
+	const char *signal; /* "SIGSEGV"; NULL for a dump of a running process */
+	int tid;
+	bool has_address;
+	uint64_t address;
+	const char *description; /* "reading non-canonical address 0x1ede838800001e" */
+	const char *message;     /* what glibc said as it aborted */
+	size_t frame;            /* index of the faulting frame in its report_thread; those before it are a handler's */
+};
+
+struct report_known_issue {
+	const char *id;
+	const char *project; /* "DPDK" */
+	const char *commit;
+	const char *title;
+	struct strings fixed_in;
+	const char *status; /* "affected", "fixed" or "unknown" */
+	const char *note;   /* "Fixed in 22.11.5. This build is affected." */
+};
+
+struct report {
+	const struct dump *dump;
+	const struct modules *modules;
+	const char *command;        /* the whole command line where the core has it */
+	struct strings environment; /* for the first line: "rdma-core 44.0", "mlx5" */
+	const struct dpdk *dpdk;    /* NULL for other programs */
+	struct report_crash crash;
+	struct finding verdict;
+	LIST(struct finding) findings; /* best first */
+	LIST(struct report_link) chain;
+	LIST(struct report_known_issue) known_issues;
+	LIST(struct report_thread) threads; /* in the order of dump.threads */
+	struct strings thread_notes;        /* what the other threads were doing, folded */
+	const char *signature;
+	bool quotes_process_data;
+};
+
+#endif

@@ -1,0 +1,22 @@
+/* What could not be checked. Any layer may record a gap, and every gap ends up in the report. */
+#ifndef BASE_GAPS_H
+#define BASE_GAPS_H
+
+#include "base/list.h"
+
+struct gap {
+	const char *code; /* part of the JSON contract: "not-dumped", "truncated", ... */
+	const char *message;
+	const char *remedy;
+};
+
+struct gaps {
+	struct arena *arena;
+	LIST_MEMBERS(struct gap);
+};
+
+/* `code` and `remedy` must outlive the arena. A gap with the same code and message is kept once. */
+void gap_add(struct gaps *gaps, const char *code, const char *remedy, const char *message_format, ...)
+	__attribute__((format(printf, 4, 5)));
+
+#endif

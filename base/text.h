@@ -1,0 +1,14 @@
+/* Small string helpers. All accept NULL, which stands for an unknown name and matches nothing. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include <stdbool.h>
+
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *string, const char *prefix);
+/* Whether `string` is in a NULL-terminated list. */
+bool text_among(const char *string, const char *const *list);
+/* The part of a path after its last slash. */
+const char *text_file_name(const char *path);
+
+#endif

@@ -1,0 +1,53 @@
+/* One table per CPU. Registers go by their DWARF numbers everywhere. */
+#ifndef DUMP_ARCH_ARCH_H
+#define DUMP_ARCH_ARCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "dump/arch/instruction.h"
+
+#define ARCH_MAX_REGISTERS 17
+#define REGISTER_BIT(number) (UINT64_C(1) << (number))
+
+struct arch {
+	const char *name; /* "x86-64" */
+	uint16_t elf_machine;
+
+	unsigned int register_count;
+	const char *const *register_names;
+	unsigned int pc;
+	unsigned int sp;
+	unsigned int frame_pointer;
+	unsigned int result;
+	unsigned int argument_count;
+	const uint8_t *arguments;
+	const uint8_t *syscall_arguments; /* six of them */
+	uint64_t callee_saved;            /* REGISTER_BITs, without sp */
+	unsigned int return_address_size; /* how far a call moves sp */
+
+	/* Where NT_PRSTATUS keeps things, as indexes into its array of registers. */
+	size_t prstatus_register_count;
+	const uint8_t *prstatus_index; /* by DWARF number */
+	uint8_t prstatus_thread_pointer;
+	uint8_t prstatus_syscall;
+
+	/* Offsets from sp in the signal trampoline's frame. */
+	const uint16_t *signal_register_offset; /* by DWARF number */
+	uint16_t signal_info_offset;
+	uint16_t signal_trap_offset;
+	uint16_t signal_error_offset;
+	uint16_t signal_fault_address_offset;
+
+	bool (*is_canonical)(uint64_t address);
+	/* Decodes the instruction that starts `bytes` and lives at `address`. False if it is invalid or cut short. */
+	bool (*lift)(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *out);
+};
+
+extern const struct arch arch_x86_64;
+
+/* NULL for a CPU that is not supported. */
+const struct arch *arch_for_machine(uint16_t elf_machine);
+
+#endif

@@ -1,0 +1,87 @@
+/*
+ * What an ELF core says about its process: threads, signal, mappings. Nothing here is trusted: counts are bounded and
+ * strings may hold any bytes. The dump lives in the arena that opened it. Memory is read through dump/memory.h.
+ */
+#ifndef DUMP_DUMP_H
+#define DUMP_DUMP_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/gaps.h"
+#include "dump/arch/arch.h"
+
+/* A PT_LOAD. gcore writes none for mappings that it leaves out. */
+struct segment {
+	uint64_t start;
+	uint64_t end;
+	uint64_t file_offset;
+	uint64_t dumped;  /* bytes that the writer meant to store */
+	uint64_t present; /* bytes of those that the file holds */
+	bool readable;
+	bool writable;
+	bool executable;
+};
+
+/* An entry of NT_FILE. */
+struct file_mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;  /* in bytes */
+	const char *path; /* without " (deleted)" */
+	bool deleted;
+};
+
+struct signal_info {
+	int number; /* 0 when there is none */
+	int code;
+	bool detailed;    /* `code` and what follows were recorded */
+	uint64_t address; /* of a fault; for code <= 0 use `sender` instead */
+	int sender;       /* pid */
+};
+
+struct thread {
+	int tid;
+	size_t index; /* in dump.threads */
+	uint64_t registers[ARCH_MAX_REGISTERS];
+	uint64_t thread_pointer;
+	int64_t syscall; /* the system call that it is in or has just left, or negative */
+	struct signal_info signal;
+};
+
+struct auxv_entry {
+	uint64_t type;
+	uint64_t value;
+};
+
+struct dump {
+	struct arena *arena;
+	struct gaps *gaps;
+	const char *path;
+	const struct arch *arch;
+	uint64_t page_size;
+	bool from_debugger; /* written by gcore, not by the kernel */
+	bool truncated;
+
+	int pid;             /* 0 when unknown */
+	const char *name;    /* at most 16 bytes; NULL when unknown */
+	const char *command; /* at most 80 bytes; NULL when unknown */
+
+	LIST(struct thread) threads;     /* the thread that took the signal comes first; empty if the notes are lost */
+	LIST(struct segment) segments;   /* by address, without overlaps */
+	LIST(struct file_mapping) files; /* by address */
+	LIST(struct auxv_entry) auxv;
+
+	struct memory *memory;
+};
+
+/* NULL, with `error` set, for anything that is not a core of a supported CPU. A damaged core opens with gaps. */
+struct dump *dump_open(struct arena *arena, const char *path, struct error *error);
+
+/* Each returns NULL or false when there is no such thing. */
+const struct segment *dump_segment_at(const struct dump *dump, uint64_t address);
+const struct file_mapping *dump_file_at(const struct dump *dump, uint64_t address);
+const struct thread *dump_thread(const struct dump *dump, int tid);
+bool dump_auxv(const struct dump *dump, uint64_t type, uint64_t *value);
+
+#endif

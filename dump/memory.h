@@ -1,0 +1,50 @@
+/* The one way to read the dead process's memory. Missing memory is never zero: a read that fails says why. */
+#ifndef DUMP_MEMORY_H
+#define DUMP_MEMORY_H
+
+#include "dump/dump.h"
+
+enum memory_status {
+	MEMORY_DUMPED,     /* from the core */
+	MEMORY_FROM_FILE,  /* a read-only page, from a binary that matches */
+	MEMORY_NOT_DUMPED, /* mapped, but left out of the core */
+	MEMORY_CUT_OFF,    /* meant to be in the core, which ends too early */
+	MEMORY_UNMAPPED,   /* the process had nothing there */
+};
+
+static inline bool memory_ok(enum memory_status status)
+{
+	return status <= MEMORY_FROM_FILE;
+}
+
+/* "not dumped", "unmapped", ... */
+const char *memory_status_name(enum memory_status status);
+
+/* All of the bytes, or the reason for the first that is missing; the buffer is then undefined. Small reads are cached.
+ */
+enum memory_status memory_read(const struct dump *dump, uint64_t address, void *buffer, size_t size);
+/* As many bytes as can be read from `address` on, up to `size`. */
+size_t memory_read_some(const struct dump *dump, uint64_t address, void *buffer, size_t size);
+/* What reading one byte would give, without reading it. */
+enum memory_status memory_probe(const struct dump *dump, uint64_t address);
+
+/* These leave `value` alone on failure. memory_number() zero-extends 1 to 8 bytes. */
+bool memory_number(const struct dump *dump, uint64_t address, size_t size, uint64_t *value);
+bool memory_word(const struct dump *dump, uint64_t address, uint64_t *value);
+/* A copy in the dump's arena, or NULL if no terminator can be read within `limit` bytes. */
+const char *memory_string(const struct dump *dump, uint64_t address, size_t limit);
+
+/*
+ * Lets a verified binary stand in for a read-only range that the core left out. `bytes` must live as long as the dump.
+ * What the core holds always wins.
+ */
+void memory_back_with_file(const struct dump *dump, uint64_t start, const void *bytes, size_t size);
+
+/*
+ * Calls `visit` for each aligned word in writable dumped memory whose value is in [low, high], by address, until it
+ * returns false or `budget` bytes have been read. Holes in a sparse core cost nothing. True if all was searched.
+ */
+bool memory_find_words(const struct dump *dump, uint64_t low, uint64_t high, uint64_t budget,
+                       bool (*visit)(void *context, uint64_t address, uint64_t value), void *context);
+
+#endif

@@ -1,0 +1,67 @@
+/*
+ * The executable and libraries that the process had loaded, and the files on this machine that match them. A file with
+ * another build id is never used. Everything is found on first use and lives in the dump's arena. All addresses are the
+ * process's own.
+ */
+#ifndef SYMBOLS_MODULES_H
+#define SYMBOLS_MODULES_H
+
+#include <elfutils/libdw.h>
+
+#include "dump/dump.h"
+
+enum module_status {
+	MODULE_OK,
+	MODULE_MISSING,
+	MODULE_MISMATCH,
+	MODULE_UNVERIFIED, /* no build id to compare, and nothing in the core contradicts the file */
+};
+
+struct module {
+	const char *path;     /* as the process knew it */
+	const char *name;     /* its soname, or else its file name */
+	const char *build_id; /* from the core, in hex; NULL when unknown */
+	enum module_status status;
+	bool is_executable;
+	uint64_t start;
+	uint64_t end; /* past its .bss */
+	uint64_t bias;
+	struct module_files *files; /* private to symbols/ */
+};
+
+struct module_search {
+	const char *executable;    /* given by the user, or NULL */
+	const char *sysroot;       /* or NULL */
+	struct strings debug_dirs; /* when empty, /usr/lib/debug under the sysroot */
+};
+
+struct modules {
+	const struct dump *dump;
+	struct module_search search;
+	struct module *executable;   /* NULL when unknown */
+	LIST(struct module *) list;  /* by address */
+	struct modules_cache *cache; /* private to symbols/ */
+};
+
+/*
+ * Also lets matching files back the dump's read-only memory, and records gaps for missing and mismatched ones. NULL,
+ * with `error` set, only when something in `search` is unusable.
+ */
+struct modules *modules_load(const struct dump *dump, const struct module_search *search, struct error *error);
+
+struct module *module_at(const struct modules *modules, uint64_t address);
+/* The first module whose name starts with `prefix`, or NULL. */
+struct module *module_named(const struct modules *modules, const char *prefix);
+const char *module_status_name(enum module_status status);
+
+/* NULL when no matching file is at hand. */
+Elf *module_elf(struct module *module);
+/* From the binary or its separate debug file; NULL when there is none. Opening it can take tens of milliseconds. */
+Dwarf *module_dwarf(struct modules *modules, struct module *module);
+/* Whether DWARF is worth opening unasked: false for the C and C++ run-time libraries and the dynamic loader. */
+bool module_dwarf_is_useful(const struct module *module);
+
+/* Whether the address is in an executable segment of a module, or in another executable mapping. */
+bool address_is_code(const struct modules *modules, uint64_t address);
+
+#endif

@@ -1,0 +1,49 @@
+/* Symbols and function bounds, from symbol tables and .eh_frame alone. A name is given only where its symbol reaches.
+ */
+#ifndef SYMBOLS_NAMES_H
+#define SYMBOLS_NAMES_H
+
+#include "symbols/modules.h"
+
+struct symbol {
+	const char *name; /* as linked: mangled, without a version. Of aliases, the public one ("free") */
+	uint64_t start;
+	uint64_t size;
+	bool is_function;
+	struct module *module;
+};
+
+/* The function or variable that covers `address`. */
+bool symbol_at(struct modules *modules, uint64_t address, struct symbol *out);
+/* The default version of a defined symbol. With `module` NULL, the executable is searched first, then the others. */
+bool symbol_named(struct modules *modules, struct module *module, const char *name, struct symbol *out);
+/* `name` itself unless it is a mangled C++ name. */
+const char *symbol_demangle(struct arena *arena, const char *name);
+
+/* A GOT slot that the dynamic loader fills with a named symbol. */
+struct import {
+	const char *name;
+	const char *version; /* NULL when the reference has none */
+	uint64_t slot;
+};
+
+struct imports {
+	LIST_MEMBERS(struct import); /* by slot */
+};
+
+/* Empty when the module's file is not at hand. */
+const struct imports *module_imports(struct modules *modules, struct module *module);
+/* The import whose GOT slot is at `slot`, or NULL. */
+const struct import *import_at(struct modules *modules, uint64_t slot);
+
+struct code_range {
+	uint64_t start;
+	uint64_t end;
+};
+
+/* The function, or the .cold part of one, that holds `pc`: from its FDE, or else from its symbol. */
+bool function_range_at(struct modules *modules, uint64_t pc, struct code_range *out);
+/* Whether the CFI at `pc` shows more on the stack than a return address. False when there is no CFI. */
+bool frame_is_open_at(struct modules *modules, uint64_t pc);
+
+#endif

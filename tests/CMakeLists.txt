@@ -1,0 +1,6 @@
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+file(GLOB UNIT_SOURCES CONFIGURE_DEPENDS unit/*.c support/*.c)
+add_executable(unit-tests ${UNIT_SOURCES})
+target_link_libraries(unit-tests PRIVATE triage PkgConfig::CRITERION)
+add_test(NAME unit COMMAND unit-tests)
