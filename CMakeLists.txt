@@ -42,6 +42,15 @@ target_link_libraries(triage PUBLIC triage_options PkgConfig::ELFUTILS PkgConfig
 add_executable(rdmacore-triage cli/main.c)
 target_link_libraries(rdmacore-triage PRIVATE triage)
 
+# A program looks for data/ beside itself; see base/data_dir.h.
+function(link_data_folder)
+  if(NOT CMAKE_CURRENT_BINARY_DIR STREQUAL PROJECT_SOURCE_DIR)
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/data ${CMAKE_CURRENT_BINARY_DIR}/data SYMBOLIC)
+  endif()
+endfunction()
+link_data_folder()
+install(DIRECTORY data/ DESTINATION share/rdmacore-triage)
+
 if(TRIAGE_TESTS)
   enable_testing()
   add_subdirectory(fixtures)

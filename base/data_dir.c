@@ -1,0 +1,31 @@
+#include "base/data_dir.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char *program_folder(struct arena *arena)
+{
+	char path[PATH_MAX];
+	ssize_t length = readlink("/proc/self/exe", path, sizeof(path));
+	const char *slash = length > 0 ? memrchr(path, '/', (size_t)length) : NULL;
+
+	/* Without /proc, as in a bare chroot, only an installed copy can be found. */
+	return slash ? arena_strndup(arena, path, (size_t)(slash - path)) : "/usr/bin";
+}
+
+const char *data_path(struct arena *arena, const char *subfolder)
+{
+	const char *chosen = getenv("RDMACORE_TRIAGE_DATA");
+
+	if (chosen && *chosen)
+		return arena_printf(arena, "%s/%s", chosen, subfolder);
+
+	const char *folder = program_folder(arena);
+	const char *beside = arena_printf(arena, "%s/data/%s", folder, subfolder);
+
+	if (access(beside, F_OK) == 0)
+		return beside;
+	return arena_printf(arena, "%s/../share/rdmacore-triage/%s", folder, subfolder);
+}
