@@ -40,6 +40,10 @@ struct signal_info {
 	int sender;       /* pid */
 };
 
+/* Decodes the start of a siginfo_t. */
+#define SIGNAL_INFO_SIZE 24
+struct signal_info signal_info_decode(const uint8_t bytes[SIGNAL_INFO_SIZE]);
+
 struct thread {
 	int tid;
 	size_t index; /* in dump.threads */

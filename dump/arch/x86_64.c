@@ -1,0 +1,62 @@
+#include "dump/arch/x86_64.h"
+
+#include <elf.h>
+
+#include "base/list.h"
+
+static const char *const names[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8",
+                                    "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
+static const uint8_t arguments[] = {RDI, RSI, RDX, RCX, R8, R9};
+static const uint8_t syscall_arguments[] = {RDI, RSI, RDX, R10, R8, R9};
+
+/* The order of the kernel's struct user_regs_struct. */
+static const uint8_t prstatus_index[] = {
+	[R15] = 0, [R14] = 1,  [R13] = 2,  [R12] = 3,  [RBP] = 4,  [RBX] = 5,  [R11] = 6,  [R10] = 7,  [R8] = 9,
+	[R9] = 8,  [RAX] = 10, [RCX] = 11, [RDX] = 12, [RSI] = 13, [RDI] = 14, [RIP] = 16, [RSP] = 19,
+};
+
+/* The trampoline's sp points at the kernel's ucontext: flags, link and stack, then these words. siginfo follows it. */
+#define SIGCONTEXT(word) (40 + 8 * (word))
+#define UCONTEXT_SIZE 304
+
+static const uint16_t signal_register_offset[] = {
+	[R8] = SIGCONTEXT(0),   [R9] = SIGCONTEXT(1),   [R10] = SIGCONTEXT(2),  [R11] = SIGCONTEXT(3),
+	[R12] = SIGCONTEXT(4),  [R13] = SIGCONTEXT(5),  [R14] = SIGCONTEXT(6),  [R15] = SIGCONTEXT(7),
+	[RDI] = SIGCONTEXT(8),  [RSI] = SIGCONTEXT(9),  [RBP] = SIGCONTEXT(10), [RBX] = SIGCONTEXT(11),
+	[RDX] = SIGCONTEXT(12), [RAX] = SIGCONTEXT(13), [RCX] = SIGCONTEXT(14), [RSP] = SIGCONTEXT(15),
+	[RIP] = SIGCONTEXT(16),
+};
+
+/* With four levels of page tables. Linux hands out wider addresses only to programs that ask for them. */
+static bool is_canonical(uint64_t address)
+{
+	return address >> 47 == 0 || address >> 47 == 0x1ffff;
+}
+
+const struct arch arch_x86_64 = {
+	.name = "x86-64",
+	.elf_machine = EM_X86_64,
+	.register_count = ARRAY_COUNT(names),
+	.register_names = names,
+	.pc = RIP,
+	.sp = RSP,
+	.frame_pointer = RBP,
+	.result = RAX,
+	.argument_count = ARRAY_COUNT(arguments),
+	.arguments = arguments,
+	.syscall_arguments = syscall_arguments,
+	.callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(RBP) | REGISTER_BIT(R12) | REGISTER_BIT(R13) |
+                        REGISTER_BIT(R14) | REGISTER_BIT(R15),
+	.return_address_size = 8,
+	.prstatus_register_count = 27,
+	.prstatus_index = prstatus_index,
+	.prstatus_thread_pointer = 21,
+	.prstatus_syscall = 15,
+	.signal_register_offset = signal_register_offset,
+	.signal_info_offset = UCONTEXT_SIZE,
+	.signal_error_offset = SIGCONTEXT(19),
+	.signal_trap_offset = SIGCONTEXT(20),
+	.signal_fault_address_offset = SIGCONTEXT(22),
+	.is_canonical = is_canonical,
+	.lift = x86_64_lift,
+};

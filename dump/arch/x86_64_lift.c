@@ -1,0 +1,286 @@
+/* From Zydis's instructions to ours. Whatever is not modelled clobbers all that it writes. */
+#include <Zydis/Zydis.h>
+
+#include "base/list.h"
+#include "dump/arch/x86_64.h"
+
+struct lifter {
+	ZydisDecodedInstruction decoded;
+	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	struct instruction *out;
+};
+
+static uint8_t register_number(ZydisRegister name)
+{
+	static const uint8_t by_encoding[] = {RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI,
+	                                      R8,  R9,  R10, R11, R12, R13, R14, R15};
+	ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
+
+	return whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15 ? by_encoding[whole - ZYDIS_REGISTER_RAX]
+	                                                                  : NO_REGISTER;
+}
+
+static struct operand register_plus(uint8_t number, int64_t offset)
+{
+	return (struct operand){.base = number, .index = NO_REGISTER, .offset = offset};
+}
+
+static struct operand constant(int64_t value)
+{
+	return register_plus(NO_REGISTER, value);
+}
+
+static uint64_t next_address(const struct lifter *lifter)
+{
+	return lifter->out->address + lifter->out->length;
+}
+
+static struct operand address_of(const struct lifter *lifter, const ZydisDecodedOperand *memory)
+{
+	if (memory->mem.base == ZYDIS_REGISTER_RIP)
+		return constant((int64_t)(next_address(lifter) + (uint64_t)memory->mem.disp.value));
+	return (struct operand){
+		.base = register_number(memory->mem.base),
+		.index = register_number(memory->mem.index),
+		.scale = memory->mem.scale,
+		.offset = memory->mem.disp.value,
+		.thread_local = memory->mem.segment == ZYDIS_REGISTER_FS,
+	};
+}
+
+/* A general register of 32 or 64 bits. Writing to a narrower one keeps its other bits, which is not modelled. */
+static bool is_register(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->size >= 32 &&
+	       register_number(operand->reg.value) != NO_REGISTER;
+}
+
+static bool is_memory(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.type == ZYDIS_MEMOP_TYPE_MEM;
+}
+
+static uint8_t size_of(const ZydisDecodedOperand *operand)
+{
+	return (uint8_t)(operand->size / 8 > UINT8_MAX ? UINT8_MAX : operand->size / 8);
+}
+
+/* The value of a register or an immediate. */
+static bool value_of(const ZydisDecodedOperand *operand, struct operand *value)
+{
+	if (is_register(operand))
+		*value = register_plus(register_number(operand->reg.value), 0);
+	else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		*value = constant(operand->imm.value.s);
+	else
+		return false;
+	return true;
+}
+
+static bool emit(struct lifter *lifter, struct effect effect)
+{
+	if (lifter->out->effect_count < ARRAY_COUNT(lifter->out->effects))
+		lifter->out->effects[lifter->out->effect_count++] = effect;
+	return true;
+}
+
+static bool assign(struct lifter *lifter, enum effect_kind kind, uint8_t target, struct operand operand, uint8_t size)
+{
+	return emit(lifter, (struct effect){.kind = (uint8_t)kind, .target = target, .operand = operand, .size = size});
+}
+
+static bool store(struct lifter *lifter, struct operand address, struct operand source, uint8_t size)
+{
+	return emit(lifter, (struct effect){.kind = EFFECT_STORE, .operand = address, .source = source, .size = size});
+}
+
+static bool spoil(struct lifter *lifter, struct operand address, uint8_t size)
+{
+	return assign(lifter, EFFECT_SPOIL, NO_REGISTER, address, size);
+}
+
+static bool move_stack(struct lifter *lifter, int64_t by)
+{
+	return assign(lifter, EFFECT_SET, RSP, register_plus(RSP, by), 8);
+}
+
+static bool lift_move(struct lifter *lifter, const ZydisDecodedOperand *to, const ZydisDecodedOperand *from)
+{
+	struct operand value;
+
+	if (is_register(to) && is_memory(from))
+		return assign(lifter, EFFECT_LOAD, register_number(to->reg.value), address_of(lifter, from),
+		              size_of(from));
+	if (!value_of(from, &value))
+		return false;
+	if (is_register(to))
+		return assign(lifter, EFFECT_SET, register_number(to->reg.value), value, size_of(to));
+	return is_memory(to) && store(lifter, address_of(lifter, to), value, size_of(to));
+}
+
+static bool lift_arithmetic(struct lifter *lifter, const ZydisDecodedOperand *to, const ZydisDecodedOperand *from)
+{
+	ZydisMnemonic mnemonic = lifter->decoded.mnemonic;
+	struct operand value;
+
+	if (!is_register(to) || !value_of(from, &value))
+		return false;
+
+	struct operand result = register_plus(register_number(to->reg.value), 0);
+
+	if (mnemonic != ZYDIS_MNEMONIC_ADD && value.base == result.base) {
+		result = constant(0);
+	} else if (mnemonic == ZYDIS_MNEMONIC_ADD) {
+		result.index = value.base;
+		result.scale = 1;
+		result.offset = value.offset;
+	} else if (mnemonic == ZYDIS_MNEMONIC_SUB && value.base == NO_REGISTER) {
+		result.offset = -value.offset;
+	} else {
+		return false;
+	}
+	return assign(lifter, EFFECT_SET, register_number(to->reg.value), result, size_of(to));
+}
+
+static bool lift_data(struct lifter *lifter)
+{
+	const ZydisDecodedOperand *first = &lifter->operands[0];
+	const ZydisDecodedOperand *second = &lifter->operands[1];
+	struct operand value;
+
+	switch (lifter->decoded.mnemonic) {
+	case ZYDIS_MNEMONIC_MOV:
+	case ZYDIS_MNEMONIC_MOVZX:
+		return lift_move(lifter, first, second);
+	case ZYDIS_MNEMONIC_LEA:
+		return is_register(first) && assign(lifter, EFFECT_SET, register_number(first->reg.value),
+		                                    address_of(lifter, second), size_of(first));
+	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_XOR:
+		return lift_arithmetic(lifter, first, second);
+	case ZYDIS_MNEMONIC_PUSH:
+		move_stack(lifter, -8);
+		if (value_of(first, &value) && value.base != RSP)
+			return store(lifter, register_plus(RSP, 0), value, 8);
+		return spoil(lifter, register_plus(RSP, 0), 8);
+	case ZYDIS_MNEMONIC_POP:
+		return is_register(first) &&
+		       assign(lifter, EFFECT_LOAD, register_number(first->reg.value), register_plus(RSP, 0), 8) &&
+		       move_stack(lifter, 8);
+	case ZYDIS_MNEMONIC_LEAVE:
+		assign(lifter, EFFECT_SET, RSP, register_plus(RBP, 8), 8);
+		return assign(lifter, EFFECT_LOAD, RBP, register_plus(RSP, -8), 8);
+	default:
+		return lifter->decoded.meta.category == ZYDIS_CATEGORY_CMOV && first->size == 64 &&
+		       is_register(second) && value_of(second, &value) &&
+		       assign(lifter, EFFECT_SELECT, register_number(first->reg.value), value, 8);
+	}
+}
+
+static void clobber_what_is_written(struct lifter *lifter)
+{
+	for (uint8_t i = 0; i < lifter->decoded.operand_count; i++) {
+		const ZydisDecodedOperand *operand = &lifter->operands[i];
+
+		if (!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+			continue;
+		if (is_memory(operand))
+			spoil(lifter, address_of(lifter, operand), size_of(operand));
+		else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		         register_number(operand->reg.value) != NO_REGISTER)
+			lifter->out->clobbered |= REGISTER_BIT(register_number(operand->reg.value));
+	}
+}
+
+static void note_accesses(struct lifter *lifter)
+{
+	struct instruction *out = lifter->out;
+
+	for (uint8_t i = 0; i < lifter->decoded.operand_count && out->access_count < ARRAY_COUNT(out->accesses); i++) {
+		const ZydisDecodedOperand *operand = &lifter->operands[i];
+
+		if (!is_memory(operand))
+			continue;
+
+		struct access access = {.operand = address_of(lifter, operand),
+		                        .size = size_of(operand),
+		                        .writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE};
+
+		/* A push or a call writes below the stack pointer that it starts with. */
+		if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && access.operand.base == RSP &&
+		    access.writes)
+			access.operand.offset -= access.size;
+		out->accesses[out->access_count++] = access;
+	}
+}
+
+static void lift_transfer(struct lifter *lifter, enum flow flow)
+{
+	const ZydisDecodedOperand *target = &lifter->operands[0];
+	struct instruction *out = lifter->out;
+
+	out->flow = (uint8_t)flow;
+	out->target_in_memory = is_memory(target);
+	if (out->target_in_memory)
+		out->target = address_of(lifter, target);
+	else if (target->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		out->target = constant((int64_t)(next_address(lifter) + target->imm.value.u));
+	else if (!value_of(target, &out->target))
+		out->flow = FLOW_TRAP;
+}
+
+static bool lift_flow(struct lifter *lifter)
+{
+	ZydisMnemonic mnemonic = lifter->decoded.mnemonic;
+	struct instruction *out = lifter->out;
+
+	switch (lifter->decoded.meta.category) {
+	case ZYDIS_CATEGORY_CALL:
+		lift_transfer(lifter, FLOW_CALL);
+		return true;
+	case ZYDIS_CATEGORY_UNCOND_BR:
+		if (mnemonic == ZYDIS_MNEMONIC_JMP)
+			lift_transfer(lifter, FLOW_JUMP);
+		return true;
+	case ZYDIS_CATEGORY_COND_BR:
+		if (lifter->decoded.operand_count_visible)
+			lift_transfer(lifter, FLOW_BRANCH);
+		clobber_what_is_written(lifter);
+		return true;
+	case ZYDIS_CATEGORY_RET:
+		out->flow = FLOW_RETURN;
+		return true;
+	case ZYDIS_CATEGORY_SYSCALL:
+		out->flow = FLOW_SYSCALL;
+		out->clobbered = REGISTER_BIT(RAX) | REGISTER_BIT(RCX) | REGISTER_BIT(R11);
+		return true;
+	default:
+		if (mnemonic != ZYDIS_MNEMONIC_UD2 && mnemonic != ZYDIS_MNEMONIC_HLT && mnemonic != ZYDIS_MNEMONIC_INT3)
+			return false;
+		out->flow = FLOW_TRAP;
+		return true;
+	}
+}
+
+bool x86_64_lift(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *out)
+{
+	struct lifter lifter;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &lifter.decoded, lifter.operands)))
+		return false;
+	lifter.out = out;
+	*out = (struct instruction){.address = address, .length = lifter.decoded.length, .target = constant(0)};
+	if (lifter.decoded.mnemonic == ZYDIS_MNEMONIC_NOP) {
+		out->flow = FLOW_PADDING;
+		return true;
+	}
+	if (lifter.decoded.meta.category == ZYDIS_CATEGORY_PREFETCH)
+		return true;
+	note_accesses(&lifter);
+	if (!lift_flow(&lifter) && !lift_data(&lifter))
+		clobber_what_is_written(&lifter);
+	return true;
+}

@@ -1,0 +1,18 @@
+/* The core's bytes, through pread() and a small cache. Mapping the file would charge every page touched to our RSS. */
+#ifndef DUMP_CORE_FILE_H
+#define DUMP_CORE_FILE_H
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+
+/* NULL, with `error` set, unless `path` is a readable regular file with something in it. */
+struct core_file *core_file_open(struct arena *arena, const char *path, struct error *error);
+uint64_t core_file_size(const struct core_file *file);
+/* False unless all of the bytes are there. */
+bool core_file_read(struct core_file *file, uint64_t offset, void *buffer, size_t size);
+/* The first offset from `offset` on that is not in a hole, or the file's size. */
+uint64_t core_file_next_data(const struct core_file *file, uint64_t offset);
+
+#endif
