@@ -33,7 +33,7 @@ struct strings {
 
 /* `item` points at each element in turn. The body must not add to the list. */
 #define EACH(item, list)                                                                                               \
-	for (typeof((list)->items)(item) = (list)->items; (item) && (item) < (list)->items + (list)->count; (item)++)
+	for (typeof(*(list)->items) *(item) = (list)->items; (item) && (item) < (list)->items + (list)->count; (item)++)
 
 #define ARRAY_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 

@@ -193,13 +193,14 @@ void notes_read(struct dump *dump, uint64_t offset, uint64_t size)
 
 	while (offset < end && core_file_read(dump->memory->file, offset, &head, sizeof(head)) &&
 	       head.header.n_namesz) {
-		struct note note = {.offset = offset + sizeof(head.header) + roundup((uint64_t)head.header.n_namesz, 4),
+		struct note note = {.offset = offset + sizeof(head.header) +
+		                              roundup((uint64_t)head.header.n_namesz, UINT64_C(4)),
 		                    .size = head.header.n_descsz};
 
 		if (note.offset + note.size > end)
 			return;
 		if (head.header.n_namesz == sizeof("CORE") && memcmp(head.owner, "CORE", sizeof("CORE")) == 0)
 			read_core_note(dump, head.header.n_type, &note);
-		offset = note.offset + roundup(note.size, 4);
+		offset = note.offset + roundup(note.size, UINT64_C(4));
 	}
 }
