@@ -34,7 +34,9 @@ endif()
 
 file(GLOB_RECURSE TRIAGE_SOURCES CONFIGURE_DEPENDS base/*.c dump/*.c symbols/*.c analyzers/*.c cli/*.c)
 list(FILTER TRIAGE_SOURCES EXCLUDE REGEX "/cli/main\\.c$")
-add_library(triage STATIC ${TRIAGE_SOURCES})
+list(FILTER TRIAGE_SOURCES EXCLUDE REGEX "/symbols/layouts/generator/")
+add_subdirectory(symbols/layouts/generator)
+add_library(triage STATIC ${TRIAGE_SOURCES} $<TARGET_OBJECTS:public_layouts>)
 target_compile_definitions(triage PUBLIC TRIAGE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(triage PUBLIC triage_options PkgConfig::ELFUTILS PkgConfig::UNWIND PkgConfig::JANSSON
                                     ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY})

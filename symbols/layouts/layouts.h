@@ -33,7 +33,8 @@ struct member {
 	uint8_t indirections; /* 1 for `struct x *`, 2 for `struct x **` */
 	uint8_t bit_offset;   /* of a bit field, from `offset` */
 	uint8_t bit_size;     /* 0 unless it is a bit field */
-	const struct layout *nested; /* for MEMBER_STRUCT; NULL where a pack leaves it out */
+	const struct layout *nested;      /* for MEMBER_STRUCT; NULL where a pack leaves it out */
+	const struct dwarf_type *pointee; /* private: see layout_pointee() */
 };
 
 struct layout {
@@ -54,16 +55,25 @@ struct layouts *layouts_create(struct modules *modules, const struct strings *pa
 
 /* A public struct of libibverbs, librdmacm or libibumad, or glibc's pthread types. It needs no confirming. */
 const struct layout *layout_public(struct layouts *layouts, const char *type);
-/* From the DWARF of one module; NULL when that has none or does not define the type. */
+/* From the DWARF of one module; NULL when that has none or does not define the type. The first call indexes it. */
 const struct layout *layout_from_dwarf(struct layouts *layouts, struct module *module, const char *type);
+/* Of several types with one name, the one with this member: "id" tells DPDK's mlx5_devx_obj from rdma-core's. */
+const struct layout *layout_from_dwarf_with(struct layouts *layouts, struct module *module, const char *type,
+                                            const char *member);
 /* The struct or class that a DWARF type is or points to, behind typedefs; NULL for any other type. */
 const struct layout *layout_of_die(struct layouts *layouts, const Dwarf_Die *type, unsigned int *indirections);
+/* The struct behind all of a pointer member's indirections: from the member's own DWARF, or else a public one. */
+const struct layout *layout_pointee(struct layouts *layouts, const struct member *member);
 /* Every distinct layout of a private type in the packs of a project, "dpdk" or "rdma-core". The caller must confirm. */
 struct layout_candidates layout_candidates(struct layouts *layouts, const char *project, const char *type);
 
-/* Finds a member by a path such as "ops.poll_cq"; `out->offset` counts from the outer struct. Accepts a NULL layout. */
+/* Finds a member by a path such as "ops.poll_cq" or "queues[3]"; `out->offset` counts from the outer struct. Accepts a
+ * NULL layout. */
 bool layout_member(const struct layout *layout, const char *path, struct member *out);
-/* The innermost member that covers `offset`; `out->name` is its path, such as "wr.ud.ah" or "queues[3]". */
+/*
+ * The innermost member that covers `offset`; `out->name` is its path, such as "wr.ud.ah" or "queues[3]". In a union, a
+ * pointer that starts there is preferred. False for padding.
+ */
 bool layout_member_at(struct arena *arena, const struct layout *layout, uint64_t offset, struct member *out);
 /* Reads a scalar member of the object at `address`. False if there is no such member or its memory is missing. */
 bool layout_read(const struct dump *dump, const struct layout *layout, uint64_t address, const char *path,

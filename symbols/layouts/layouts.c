@@ -1,0 +1,105 @@
+/* The layouts of one dump: picks the table, reader or packs that a question is for. */
+#include "symbols/layouts/layouts.h"
+
+#include "dump/memory.h"
+#include "symbols/layouts/dwarf_layouts.h"
+#include "symbols/layouts/public.h"
+
+struct layouts {
+	struct arena *arena;
+	struct modules *modules;
+	const struct public_abi *abi;
+	struct map readers; /* by Dwarf */
+};
+
+struct layouts *layouts_create(struct modules *modules, const struct strings *pack_paths, struct error *error)
+{
+	const struct dump *dump = modules->dump;
+	struct layouts *layouts = ARENA_NEW(dump->arena, struct layouts);
+
+	(void)pack_paths, (void)error;
+	*layouts = (struct layouts){.arena = dump->arena, .modules = modules, .abi = public_abi_for(dump->arch->name)};
+	if (!layouts->abi)
+		gap_add(dump->gaps, "no-public-layouts", "run a copy of rdmacore-triage that was built on that CPU",
+		        "This build has no layouts of the public RDMA structs for %s", dump->arch->name);
+	return layouts;
+}
+
+const struct layout *layout_public(struct layouts *layouts, const char *type)
+{
+	return public_layout(layouts->abi, type);
+}
+
+const char *layout_enumerator(struct layouts *layouts, const char *type, int64_t value)
+{
+	return public_enumerator(layouts->abi, type, value);
+}
+
+static struct dwarf_reader *reader_for(struct layouts *layouts, Dwarf *dwarf)
+{
+	struct dwarf_reader *reader = map_get(&layouts->readers, (uintptr_t)dwarf);
+
+	if (!reader) {
+		reader = ARENA_NEW(layouts->arena, struct dwarf_reader);
+		*reader = (struct dwarf_reader){.arena = layouts->arena, .dwarf = dwarf, .origin = "debug info"};
+		map_put(layouts->arena, &layouts->readers, (uintptr_t)dwarf, reader);
+	}
+	return reader;
+}
+
+const struct layout *layout_from_dwarf_with(struct layouts *layouts, struct module *module, const char *type,
+                                            const char *member)
+{
+	Dwarf *dwarf = module ? module_dwarf(layouts->modules, module) : NULL;
+
+	if (!dwarf)
+		return NULL;
+
+	struct dwarf_reader *reader = reader_for(layouts, dwarf);
+
+	reader->origin = arena_printf(layouts->arena, "debug info of %s", module->name);
+	return dwarf_layout_named(reader, type, member);
+}
+
+const struct layout *layout_from_dwarf(struct layouts *layouts, struct module *module, const char *type)
+{
+	return layout_from_dwarf_with(layouts, module, type, NULL);
+}
+
+const struct layout *layout_of_die(struct layouts *layouts, const Dwarf_Die *type, unsigned int *indirections)
+{
+	Dwarf *dwarf = type ? dwarf_cu_getdwarf(type->cu) : NULL;
+
+	return dwarf ? dwarf_layout_of(reader_for(layouts, dwarf), type, indirections) : NULL;
+}
+
+const struct layout *layout_pointee(struct layouts *layouts, const struct member *member)
+{
+	if (member->kind != MEMBER_POINTER)
+		return NULL;
+
+	const struct layout *layout = member->pointee ? dwarf_layout_of_pointee(member->pointee) : NULL;
+
+	return layout ? layout : layout_public(layouts, member->type);
+}
+
+struct layout_candidates layout_candidates(struct layouts *layouts, const char *project, const char *type)
+{
+	(void)layouts, (void)project, (void)type;
+	return (struct layout_candidates){0};
+}
+
+bool layout_read(const struct dump *dump, const struct layout *layout, uint64_t address, const char *path,
+                 uint64_t *value)
+{
+	struct member member;
+	uint64_t bits;
+
+	if (!layout_member(layout, path, &member) || member.kind == MEMBER_STRUCT || member.kind == MEMBER_TEXT ||
+	    member.count != 1 || !member.size || member.size > sizeof(bits) ||
+	    __builtin_add_overflow(address, member.offset, &address) ||
+	    !memory_number(dump, address, member.size, &bits))
+		return false;
+	*value = member.bit_size ? (bits >> member.bit_offset) & (UINT64_MAX >> (64 - member.bit_size)) : bits;
+	return true;
+}
