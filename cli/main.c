@@ -1,4 +1,36 @@
-int main(void)
+#include "cli/arguments.h"
+#include "cli/help.h"
+#include "cli/output.h"
+
+static enum exit_status describe_program(const struct invocation *invocation, struct error *error)
 {
-	return 2;
+	struct output output = {.stream = stdout, .name = "standard output"};
+
+	if (option_value(invocation, OPTION_HELP))
+		help_write(output.stream, invocation->command);
+	else
+		fputs(PROGRAM_NAME " " TRIAGE_VERSION "\n", output.stream);
+	return output_close(&output, error) ? EXIT_REPORTED : EXIT_UNUSABLE;
+}
+
+static enum exit_status run(struct arena *arena, int argc, char **argv, struct error *error)
+{
+	struct invocation invocation;
+
+	if (!arguments_parse(arena, argc, argv, &invocation, error))
+		return EXIT_UNUSABLE;
+	if (option_value(&invocation, OPTION_HELP) || option_value(&invocation, OPTION_VERSION))
+		return describe_program(&invocation, error);
+	return invocation.command->run(&invocation, error);
+}
+
+int main(int argc, char **argv)
+{
+	SCOPED_ARENA struct arena *arena = arena_create();
+	struct error error = {0};
+	enum exit_status status = run(arena, argc, argv, &error);
+
+	if (status == EXIT_UNUSABLE)
+		output_error(stderr, &error);
+	return (int)status;
 }

@@ -1,0 +1,137 @@
+#include "cli/commands.h"
+
+#include "base/text.h"
+#include "cli/completions.h"
+#include "cli/report/render.h"
+#include "cli/report_command.h"
+
+static const char *const formats[] = {[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", NULL};
+static const char *const colors[] = {[COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never", NULL};
+static const char *const unwinders[] = {
+	[UNWIND_AUTO] = "auto", [UNWIND_LIBDW] = "libdw", [UNWIND_LIBUNWIND] = "libunwind", NULL};
+
+/* Help texts go into shell scripts as they are: keep quotes, colons and brackets out of them. */
+const struct option_spec option_specs[OPTION_COUNT] = {
+	[OPTION_FORMAT] = {.name = "format", .kind = VALUE_CHOICE, .choices = formats, .help = "Format of the report"},
+	[OPTION_OUTPUT] = {.name = "output",
+                           .letter = 'o',
+                           .kind = VALUE_FILE,
+                           .value_name = "FILE",
+                           .help = "Write to FILE instead of standard output"},
+	[OPTION_SYSROOT] = {.name = "sysroot",
+                            .kind = VALUE_DIRECTORY,
+                            .value_name = "DIR",
+                            .help = "Look for the executable and libraries under DIR"},
+	[OPTION_DEBUG_DIR] = {.name = "debug-dir",
+                              .kind = VALUE_DIRECTORY,
+                              .value_name = "DIR",
+                              .repeatable = true,
+                              .help = "Look for separate debug files in DIR"},
+	[OPTION_LAYOUTS] = {.name = "layouts",
+                            .kind = VALUE_FILE,
+                            .value_name = "PATH",
+                            .repeatable = true,
+                            .help = "Add a layout pack, or a folder of them"},
+	[OPTION_KNOWN_ISSUES] = {.name = "known-issues",
+                                 .kind = VALUE_FILE,
+                                 .value_name = "PATH",
+                                 .repeatable = true,
+                                 .help = "Add a file of known bugs, or a folder of them"},
+	[OPTION_PRIMARY] = {.name = "primary",
+                            .kind = VALUE_FILE,
+                            .value_name = "CORE",
+                            .help = "Check the pointers of a DPDK secondary against the core of its primary"},
+	[OPTION_UNWINDER] = {.name = "unwinder",
+                             .kind = VALUE_CHOICE,
+                             .choices = unwinders,
+                             .help = "Engine that walks the stacks"},
+	[OPTION_FAIL_ON] = {.name = "fail-on",
+                            .kind = VALUE_CHOICE,
+                            .choices = confidence_words,
+                            .help = "Exit with status 1 if a finding has this grade or a higher one"},
+	[OPTION_COLOR] = {.name = "color",
+                          .kind = VALUE_CHOICE,
+                          .choices = colors,
+                          .implied_value = "always",
+                          .help = "Colour the text; by default only on a terminal, without NO_COLOR"},
+	[OPTION_HELP] = {.name = "help", .letter = 'h', .help = "Show this help"},
+	[OPTION_VERSION] = {.name = "version", .letter = 'V', .help = "Show the version"},
+};
+
+#define STACK_OPTIONS                                                                                                  \
+	(OPTION_BIT(OPTION_FORMAT) | OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_SYSROOT) |                          \
+	 OPTION_BIT(OPTION_DEBUG_DIR) | OPTION_BIT(OPTION_LAYOUTS) | OPTION_BIT(OPTION_UNWINDER) |                     \
+	 OPTION_BIT(OPTION_COLOR))
+
+const struct command commands[] = {
+	{
+		.operands = "INPUT [EXECUTABLE]",
+		.help = "Say why the process died",
+		.min_operands = 1,
+		.max_operands = 2,
+		.options = STACK_OPTIONS | OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_PRIMARY) |
+                           OPTION_BIT(OPTION_FAIL_ON),
+		.run = verdict_command,
+	},
+	{
+		.name = "threads",
+		.operands = "INPUT [EXECUTABLE]",
+		.help = "Show every stack, with identical ones grouped",
+		.min_operands = 1,
+		.max_operands = 2,
+		.options = STACK_OPTIONS,
+		.run = threads_command,
+	},
+	{
+		.name = "completions",
+		.operands = "bash|zsh|fish",
+		.help = "Print the completion script for a shell",
+		.min_operands = 1,
+		.max_operands = 1,
+		.operand_choices = completion_shells,
+		.options = OPTION_BIT(OPTION_OUTPUT),
+		.run = completions_command,
+	},
+};
+const size_t command_count = ARRAY_COUNT(commands);
+
+bool command_takes(const struct command *command, enum option_id id)
+{
+	return id == OPTION_HELP || id == OPTION_VERSION || (command->options & OPTION_BIT(id));
+}
+
+bool command_opens_name(const struct command *command)
+{
+	return command->name && !text_equal(command[-1].name, command->name);
+}
+
+const char *command_words(struct arena *arena, const struct command *command)
+{
+	if (command->subcommand)
+		return arena_printf(arena, "%s %s", command->name, command->subcommand);
+	return command->name ? command->name : "";
+}
+
+const char *choices_join(struct arena *arena, const char *const *choices, const char *separator)
+{
+	const char *joined = *choices;
+
+	while (*++choices)
+		joined = arena_printf(arena, "%s%s%s", joined, separator, *choices);
+	return joined;
+}
+
+const char *option_value(const struct invocation *invocation, enum option_id id)
+{
+	const struct strings *values = &invocation->values[id];
+
+	return values->count ? values->items[values->count - 1] : NULL;
+}
+
+int option_choice(const struct invocation *invocation, enum option_id id)
+{
+	for (int i = 0; option_specs[id].choices[i]; i++)
+		if (text_equal(option_specs[id].choices[i], option_value(invocation, id)))
+			return i;
+	return 0;
+}

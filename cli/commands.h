@@ -1,0 +1,106 @@
+/*
+ * The one table of commands and options. Parsing, --help and the shell completions are all made from it, so a new
+ * command or option is one row in commands.c.
+ */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/list.h"
+
+#define PROGRAM_NAME "rdmacore-triage"
+
+enum exit_status {
+	EXIT_REPORTED,
+	EXIT_FAIL_ON,
+	EXIT_UNUSABLE,
+};
+
+enum option_id {
+	OPTION_FORMAT,
+	OPTION_OUTPUT,
+	OPTION_SYSROOT,
+	OPTION_DEBUG_DIR,
+	OPTION_LAYOUTS,
+	OPTION_KNOWN_ISSUES,
+	OPTION_PRIMARY,
+	OPTION_UNWINDER,
+	OPTION_FAIL_ON,
+	OPTION_COLOR,
+	OPTION_HELP,
+	OPTION_VERSION,
+	OPTION_COUNT,
+};
+#define OPTION_BIT(id) (UINT32_C(1) << (id))
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+};
+
+enum color_mode {
+	COLOR_AUTO,
+	COLOR_ALWAYS,
+	COLOR_NEVER,
+};
+
+enum value_kind {
+	VALUE_NONE,
+	VALUE_CHOICE,
+	VALUE_TEXT,
+	VALUE_FILE,
+	VALUE_DIRECTORY,
+};
+
+struct option_spec {
+	const char *name;
+	const char *help;
+	const char *value_name;     /* "DIR"; a choice has none */
+	const char *const *choices; /* NULL-terminated, in the order of their enum; the first is the default */
+	const char *implied_value;  /* makes the value optional */
+	enum value_kind kind;
+	char letter;
+	bool repeatable;
+};
+
+/* A command line that has passed every check that the table allows. */
+struct invocation {
+	struct arena *arena;
+	const struct command *command; /* NULL only with --help or --version */
+	struct strings operands;       /* without the command's own words */
+	struct strings values[OPTION_COUNT];
+};
+
+struct command {
+	const char *name;       /* NULL for the verdict */
+	const char *subcommand; /* "list" in "layouts list", or NULL */
+	const char *operands;   /* "INPUT [EXECUTABLE]" */
+	const char *help;
+	size_t min_operands;
+	size_t max_operands;
+	const char *const *operand_choices; /* NULL where operands are files */
+	uint32_t options;                   /* OPTION_BITs; --help and --version always apply */
+	/* Sets `error` exactly when it returns EXIT_UNUSABLE. */
+	enum exit_status (*run)(const struct invocation *invocation, struct error *error);
+};
+
+extern const struct option_spec option_specs[OPTION_COUNT];
+/* The verdict comes first, and rows that share a name are adjacent. */
+extern const struct command commands[];
+extern const size_t command_count;
+
+bool command_takes(const struct command *command, enum option_id id);
+/* Whether the row is the first with its name. False for the verdict. */
+bool command_opens_name(const struct command *command);
+/* "layouts list"; empty for the verdict. */
+const char *command_words(struct arena *arena, const struct command *command);
+const char *choices_join(struct arena *arena, const char *const *choices, const char *separator);
+
+/* The last value given, or NULL. An option without a value has "". */
+const char *option_value(const struct invocation *invocation, enum option_id id);
+/* The index of that value among the option's choices; 0 when none was given. */
+int option_choice(const struct invocation *invocation, enum option_id id);
+
+#endif

@@ -1,0 +1,26 @@
+/* Renderers turn a report into bytes and add no judgement of their own. The caller checks the stream for errors. */
+#ifndef CLI_REPORT_RENDER_H
+#define CLI_REPORT_RENDER_H
+
+#include <stdio.h>
+
+#include "analyzers/rules/report.h"
+#include "symbols/unwind/unwind.h"
+
+typedef void renderer(FILE *out, const struct report *report, bool color);
+
+renderer render_verdict_text;
+renderer render_verdict_json;
+renderer render_threads_text;
+renderer render_threads_json;
+
+/* By enum confidence, then NULL. */
+extern const char *const confidence_words[];
+
+/* The address in the module's own file, as addr2line and objdump take it. The frame must have a module. */
+static inline uint64_t frame_module_offset(const struct report_frame *frame)
+{
+	return frame->pc - frame->module->bias;
+}
+
+#endif

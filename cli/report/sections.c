@@ -1,0 +1,72 @@
+#include "cli/report/sections.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* A core from another machine lacks a hundred libraries, all for one reason. */
+#define MOST_GAPS_OF_A_KIND 3
+
+void section_heading(struct page *page, const struct report *report)
+{
+	const struct dump *dump = report->dump;
+	const struct module *executable = report->modules->executable;
+	const char *name = executable && executable->path ? text_file_name(executable->path) : dump->name;
+
+	page_line(page, 0, 2);
+	page_printf(page, STYLE_PLAIN, "%s: ", text_file_name(dump->path));
+	page_text(page, STYLE_STRONG, name ? name : "unknown program");
+	if (dump->pid)
+		page_printf(page, STYLE_PLAIN, " (pid %d, %s)", dump->pid, dump->arch->name);
+	else
+		page_printf(page, STYLE_PLAIN, " (%s)", dump->arch->name);
+	EACH (software, &report->environment)
+		page_printf(page, STYLE_PLAIN, ", %s", *software);
+}
+
+static bool same_kind(const struct gap *a, const struct gap *b)
+{
+	return text_equal(a->code, b->code) && (a->remedy == b->remedy || text_equal(a->remedy, b->remedy));
+}
+
+static void write_sentence(struct page *page, const char *text, bool capital)
+{
+	if (!text || !*text)
+		return;
+	page_printf(page, STYLE_PLAIN, "%c%s%s ", capital ? toupper((unsigned char)*text) : *text, text + 1,
+	            strchr(".?!", text[strlen(text) - 1]) ? "" : ".");
+}
+
+void section_gaps(struct page *page, const struct gaps *gaps)
+{
+	if (!gaps->count)
+		return;
+	page_section(page, "NOT CHECKED");
+
+	bool *written = arena_array(page->arena, gaps->count, sizeof(bool));
+	size_t margin = page->hang;
+
+	for (size_t first = 0; first < gaps->count; first++) {
+		size_t count = 0;
+
+		if (written[first])
+			continue;
+		for (size_t i = first; i < gaps->count; i++) {
+			if (!same_kind(&gaps->items[first], &gaps->items[i]))
+				continue;
+			written[i] = true;
+			if (++count > MOST_GAPS_OF_A_KIND)
+				continue;
+			if (i)
+				page_line(page, margin, margin);
+			write_sentence(page, gaps->items[i].message, false);
+		}
+		if (count > MOST_GAPS_OF_A_KIND) {
+			page_line(page, margin, margin);
+			page_printf(page, STYLE_PLAIN, "%zu more like these are in the JSON report. ",
+			            count - MOST_GAPS_OF_A_KIND);
+		}
+		write_sentence(page, gaps->items[first].remedy, true);
+	}
+}

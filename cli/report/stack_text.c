@@ -1,0 +1,184 @@
+#include "cli/report/stack_text.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+#include "cli/report/render.h"
+
+#define LONGEST_CYCLE 32
+#define FEWEST_TURNS 3
+#define WIDEST_CALL_COLUMN 56
+/* Template instances run to kilobytes. JSON has them whole. */
+#define LONGEST_NAME 180
+
+/* A frame, or the `turns` further turns of the `cycle` frames before it. */
+struct row {
+	size_t frame;
+	size_t cycle;
+	size_t turns;
+	const char *call;
+};
+
+struct rows {
+	LIST_MEMBERS(struct row);
+};
+
+bool frames_alike(const struct report_frame *a, const struct report_frame *b)
+{
+	return a->pc == b->pc && a->inlined == b->inlined && a->line == b->line &&
+	       (a->function == b->function || text_equal(a->function, b->function));
+}
+
+/* How many times the `cycle` frames from `start` on occur in a row. */
+static size_t count_turns(const struct report_thread *thread, size_t start, size_t cycle)
+{
+	const struct report_frame *frames = thread->frames.items;
+	size_t end = start + cycle;
+
+	while (end < thread->frames.count && frames_alike(&frames[end], &frames[end - cycle]))
+		end++;
+	return (end - start) / cycle;
+}
+
+/* Of the cycles that start at a frame, the one that covers most. A lone frame is one turn of one. */
+static struct row find_cycle(const struct report_thread *thread, size_t start)
+{
+	struct row best = {.cycle = 1, .turns = 1};
+
+	for (size_t cycle = 1; cycle <= LONGEST_CYCLE; cycle++) {
+		size_t turns = count_turns(thread, start, cycle);
+
+		if (turns >= FEWEST_TURNS && cycle * turns > best.cycle * best.turns)
+			best = (struct row){.cycle = cycle, .turns = turns};
+	}
+	return best;
+}
+
+static struct rows fold(struct arena *arena, const struct report_thread *thread, size_t frame)
+{
+	struct rows rows = {0};
+
+	while (frame < thread->frames.count) {
+		struct row found = find_cycle(thread, frame);
+
+		for (size_t i = 0; i < found.cycle; i++)
+			LIST_ADD(arena, &rows)->frame = frame + i;
+		if (found.turns > 1)
+			LIST_PUSH(arena, &rows, (struct row){frame + found.cycle, found.cycle, found.turns - 1, NULL});
+		frame += found.cycle * found.turns;
+	}
+	return rows;
+}
+
+static const char *describe_address(struct arena *arena, const struct report_frame *frame)
+{
+	if (!frame->module)
+		return arena_printf(arena, "0x%" PRIx64, frame->pc);
+	return arena_printf(arena, "%s+0x%" PRIx64, frame->module->name, frame_module_offset(frame));
+}
+
+static const char *describe_call(struct arena *arena, const struct report_frame *frame, bool with_arguments)
+{
+	const char *call = frame->function ? frame->function : describe_address(arena, frame);
+
+	if (strlen(call) > LONGEST_NAME)
+		call = arena_printf(arena, "%.*s...", LONGEST_NAME, call);
+	if (!with_arguments || !frame->arguments.count)
+		return call;
+	EACH (argument, &frame->arguments)
+		call = arena_printf(arena, "%s%s%s%s=%s", call, argument == frame->arguments.items ? " (" : ", ",
+		                    argument->name ? argument->name : "?", argument->is_entry_value ? "@entry" : "",
+		                    argument->value ? argument->value : "?");
+	return arena_printf(arena, "%s)", call);
+}
+
+static void write_detail(struct page *page, enum style style, const char *detail)
+{
+	page_column(page, page->hang);
+	page_phrase(page, style, detail);
+}
+
+static void write_trust(struct page *page, const char *trust, bool every_trust)
+{
+	if (text_equal(trust, frame_trust_name(TRUST_SCAN)))
+		write_detail(page, STYLE_ALARM, "[scan: may be stale]");
+	else if (trust && (every_trust || text_equal(trust, frame_trust_name(TRUST_FRAME_POINTER))))
+		write_detail(page, STYLE_FAINT, arena_printf(page->arena, "[%s]", trust));
+}
+
+static void write_details(struct page *page, const struct report_frame *frame, bool every_trust)
+{
+	struct arena *arena = page->arena;
+
+	if (frame->named_by_slot)
+		write_detail(page, STYLE_FAINT, arena_printf(arena, "%s (ops slot)", describe_address(arena, frame)));
+	else if (!frame->module)
+		write_detail(page, STYLE_FAINT, "in no module");
+	else if (frame->function)
+		write_detail(page, STYLE_FAINT, frame->module->name);
+	if (frame->file)
+		write_detail(page, STYLE_PLAIN,
+		             frame->line ? arena_printf(arena, "%s:%d", text_file_name(frame->file), frame->line)
+		                         : text_file_name(frame->file));
+	if (frame->inlined)
+		write_detail(page, STYLE_FAINT, "[inlined]");
+	else
+		write_trust(page, frame->trust, every_trust);
+}
+
+static void write_fold(struct page *page, const struct row *row)
+{
+	page_printf(page, STYLE_FAINT, "... #%zu to #%zu: ", row->frame, row->frame + row->cycle * row->turns - 1);
+	if (row->cycle == 1)
+		page_printf(page, STYLE_FAINT, "the frame above, %zu more times", row->turns);
+	else
+		page_printf(page, STYLE_FAINT, "the %zu frames above, %zu more times", row->cycle, row->turns);
+}
+
+void stack_write(struct page *page, const struct report_thread *thread, const struct stack_view *view)
+{
+	struct rows rows = fold(page->arena, thread, view->first_frame);
+	bool is_long = rows.count > view->inner_rows + view->outer_rows + 1;
+	size_t cut_start = is_long ? view->inner_rows : rows.count;
+	size_t cut_end = is_long ? rows.count - view->outer_rows : rows.count;
+	size_t number_width = 0;
+	size_t call_width = 0;
+
+	/* A fold makes no sense without the frames above it. */
+	while (cut_end < rows.count && rows.items[cut_end].cycle)
+		cut_end++;
+	for (size_t i = 0; i < rows.count; i++) {
+		struct row *row = &rows.items[i];
+
+		if (row->cycle || (i >= cut_start && i < cut_end))
+			continue;
+		row->call = describe_call(page->arena, &thread->frames.items[row->frame], view->arguments);
+		number_width = (size_t)snprintf(NULL, 0, "  #%zu ", row->frame);
+		if (page_width(page, row->call) <= WIDEST_CALL_COLUMN)
+			call_width = MAX(call_width, page_width(page, row->call));
+	}
+	for (size_t i = 0; i < rows.count; i++) {
+		const struct row *row = &rows.items[i];
+
+		page_line(page, 2, number_width + 2);
+		if (i == cut_start) {
+			page_printf(page, STYLE_FAINT, "... %zu more frames",
+			            (cut_end < rows.count ? rows.items[cut_end].frame : thread->frames.count) -
+			                    row->frame);
+			i = cut_end - 1;
+		} else if (row->cycle) {
+			write_fold(page, row);
+		} else {
+			page_printf(page, STYLE_PLAIN, "%-*s%s", (int)number_width - 2,
+			            arena_printf(page->arena, "#%zu", row->frame), row->call);
+			page->hang = number_width + call_width + 2;
+			write_details(page, &thread->frames.items[row->frame], view->every_trust);
+		}
+	}
+	if (thread->incomplete) {
+		page_line(page, 2, 6);
+		page_printf(page, STYLE_FAINT, "... the stack ends early: %s", thread->incomplete);
+	}
+}

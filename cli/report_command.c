@@ -1,0 +1,81 @@
+#include "cli/report_command.h"
+
+#include "analyzers/rules/triage.h"
+#include "cli/output.h"
+#include "cli/report/render.h"
+
+#if __has_include("analyzers/rules/triage.c")
+static struct triage *open_input(const struct invocation *invocation, struct error *error)
+{
+	const struct strings *operands = &invocation->operands;
+	struct triage_options *options = ARENA_NEW(invocation->arena, struct triage_options);
+
+	*options = (struct triage_options){
+		.search.executable = operands->count > 1 ? operands->items[1] : NULL,
+		.search.sysroot = option_value(invocation, OPTION_SYSROOT),
+		.search.debug_dirs = invocation->values[OPTION_DEBUG_DIR],
+		.engine = (enum unwind_engine)option_choice(invocation, OPTION_UNWINDER),
+		.layout_paths = invocation->values[OPTION_LAYOUTS],
+		.known_issue_paths = invocation->values[OPTION_KNOWN_ISSUES],
+		.primary_core = option_value(invocation, OPTION_PRIMARY),
+	};
+	return triage_open(invocation->arena, operands->items[0], options, error);
+}
+
+static bool write_report(const struct invocation *invocation, const struct report *report, renderer *const by_format[],
+                         struct error *error)
+{
+	struct output output;
+
+	if (!output_open(invocation, &output, error))
+		return false;
+	by_format[option_choice(invocation, OPTION_FORMAT)](output.stream, report, output.color);
+	return output_close(&output, error);
+}
+
+/* "unrelated" and "inconclusive" are not findings, so they never fail a run. */
+static bool meets_fail_on(const struct invocation *invocation, const struct report *report)
+{
+	if (!option_value(invocation, OPTION_FAIL_ON))
+		return false;
+	EACH (finding, &report->findings)
+		if ((int)finding->confidence >= option_choice(invocation, OPTION_FAIL_ON))
+			return true;
+	return false;
+}
+
+enum exit_status verdict_command(const struct invocation *invocation, struct error *error)
+{
+	static renderer *const renderers[] = {[FORMAT_TEXT] = render_verdict_text, [FORMAT_JSON] = render_verdict_json};
+	struct triage *triage = open_input(invocation, error);
+
+	if (!triage)
+		return EXIT_UNUSABLE;
+
+	const struct report *report = triage_verdict(triage);
+
+	if (!write_report(invocation, report, renderers, error))
+		return EXIT_UNUSABLE;
+	return meets_fail_on(invocation, report) ? EXIT_FAIL_ON : EXIT_REPORTED;
+}
+
+enum exit_status threads_command(const struct invocation *invocation, struct error *error)
+{
+	static renderer *const renderers[] = {[FORMAT_TEXT] = render_threads_text, [FORMAT_JSON] = render_threads_json};
+	struct triage *triage = open_input(invocation, error);
+
+	return triage && write_report(invocation, triage_threads(triage), renderers, error) ? EXIT_REPORTED
+	                                                                                    : EXIT_UNUSABLE;
+}
+#else
+enum exit_status verdict_command(__attribute__((unused)) const struct invocation *invocation, struct error *error)
+{
+	error_set(error, "touch cli/report_command.c and build again", "built without analyzers/rules/triage.c");
+	return EXIT_UNUSABLE;
+}
+
+enum exit_status threads_command(const struct invocation *invocation, struct error *error)
+{
+	return verdict_command(invocation, error);
+}
+#endif

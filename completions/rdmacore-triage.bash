@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Written by 'rdmacore-triage completions bash'. Do not edit.
+_rdmacore_triage() {
+	local current=${COMP_WORDS[COMP_CWORD]} option='' word operands=() offer=()
+	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+		if [[ $word == = ]]; then
+			option=${option%=}
+		elif [[ -n $option && $option != *= ]]; then
+			option=''
+		else
+			case $word in
+			--format) option=$word ;;
+			--output | -o) option=$word ;;
+			--sysroot) option=$word ;;
+			--debug-dir) option=$word ;;
+			--layouts) option=$word ;;
+			--known-issues) option=$word ;;
+			--primary) option=$word ;;
+			--unwinder) option=$word ;;
+			--fail-on) option=$word ;;
+			--color) option=$word= ;;
+			-*) option='' ;;
+			*) option='' operands+=("$word") ;;
+			esac
+		fi
+	done
+	[[ $current == = ]] && current='' option=${option%=}
+	if [[ -n $option && $option != *= ]]; then
+		case $option in
+		--format) offer=(-W 'text json') ;;
+		--output | -o) offer=(-f) ;;
+		--sysroot) offer=(-d) ;;
+		--debug-dir) offer=(-d) ;;
+		--layouts) offer=(-f) ;;
+		--known-issues) offer=(-f) ;;
+		--primary) offer=(-f) ;;
+		--unwinder) offer=(-W 'auto libdw libunwind') ;;
+		--fail-on) offer=(-W 'possible likely confirmed') ;;
+		--color) offer=(-W 'auto always never') ;;
+		esac
+	elif [[ $current == -* ]]; then
+		offer=(-W '--format --output --sysroot --debug-dir --layouts --known-issues --primary --unwinder --fail-on --color --help --version')
+	else
+		case ${operands[*]} in
+		'') offer=(-f -W 'threads completions') ;;
+		completions) offer=(-W 'bash zsh fish') ;;
+		*) offer=(-f) ;;
+		esac
+	fi
+	mapfile -t COMPREPLY < <(compgen "${offer[@]}" -- "$current")
+}
+complete -o filenames -F _rdmacore_triage rdmacore-triage
