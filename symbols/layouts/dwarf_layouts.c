@@ -28,6 +28,7 @@ struct peeled {
 };
 
 struct members {
+	uint64_t struct_size;
 	LIST_MEMBERS(struct member);
 };
 
@@ -228,12 +229,13 @@ static bool read_member_type(struct dwarf_reader *reader, Dwarf_Die *type, unsig
 		if (!number_of(&peeled.die, DW_AT_byte_size, &member->size))
 			return false;
 	}
-	return member->size < MAX_SIZE && (!member->size || member->count < MAX_SIZE / member->size);
+	return member->size < MAX_SIZE && member->count < MAX_SIZE;
 }
 
 static void add_member(struct dwarf_reader *reader, struct members *members, struct member member)
 {
-	if (members->count < MAX_MEMBERS && reader->members_made++ < MAX_MEMBERS_PER_FILE)
+	if (member_fits(&member, members->struct_size) && members->count < MAX_MEMBERS &&
+	    reader->members_made++ < MAX_MEMBERS_PER_FILE)
 		LIST_PUSH(reader->arena, members, member);
 }
 
@@ -261,10 +263,9 @@ static const struct layout *read_definition(struct dwarf_reader *reader, Dwarf_D
                                             unsigned int depth)
 {
 	struct members members = {0};
-	uint64_t size;
 	Dwarf_Die child;
 
-	if (!number_of(die, DW_AT_byte_size, &size) || size >= MAX_SIZE)
+	if (!number_of(die, DW_AT_byte_size, &members.struct_size) || members.struct_size >= MAX_SIZE)
 		return NULL;
 	for (int end = dwarf_child(die, &child); !end; end = dwarf_siblingof(&child, &child)) {
 		int tag = dwarf_tag(&child);
@@ -279,8 +280,8 @@ static const struct layout *read_definition(struct dwarf_reader *reader, Dwarf_D
 	struct layout *layout = ARENA_NEW(reader->arena, struct layout);
 
 	*layout = (struct layout){
-		.name = name ? name : "(anonymous)",
-		.size = size,
+		.name = name ? name : ANONYMOUS_TYPE,
+		.size = members.struct_size,
 		.source = LAYOUT_DWARF,
 		.origin = reader->origin,
 		.members = members.items,

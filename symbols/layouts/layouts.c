@@ -1,15 +1,25 @@
 /* The layouts of one dump: picks the table, reader or packs that a question is for. */
 #include "symbols/layouts/layouts.h"
 
+#include "base/text.h"
 #include "dump/memory.h"
 #include "symbols/layouts/dwarf_layouts.h"
-#include "symbols/layouts/public.h"
+#include "symbols/layouts/pack_set.h"
+
+struct answer {
+	const char *project;
+	const char *type;
+	struct layout_candidates candidates;
+};
 
 struct layouts {
 	struct arena *arena;
 	struct modules *modules;
 	const struct public_abi *abi;
 	struct map readers; /* by Dwarf */
+	struct pack_set packs;
+	bool has_shipped_packs;
+	LIST(struct answer) answers;
 };
 
 struct layouts *layouts_create(struct modules *modules, const struct strings *pack_paths, struct error *error)
@@ -17,8 +27,9 @@ struct layouts *layouts_create(struct modules *modules, const struct strings *pa
 	const struct dump *dump = modules->dump;
 	struct layouts *layouts = ARENA_NEW(dump->arena, struct layouts);
 
-	(void)pack_paths, (void)error;
 	*layouts = (struct layouts){.arena = dump->arena, .modules = modules, .abi = public_abi_for(dump->arch->name)};
+	if (!pack_set_add_user(dump->arena, &layouts->packs, pack_paths, error))
+		return NULL;
 	if (!layouts->abi)
 		gap_add(dump->gaps, "no-public-layouts", "run a copy of rdmacore-triage that was built on that CPU",
 		        "This build has no layouts of the public RDMA structs for %s", dump->arch->name);
@@ -83,10 +94,34 @@ const struct layout *layout_pointee(struct layouts *layouts, const struct member
 	return layout ? layout : layout_public(layouts, member->type);
 }
 
+static void note_unusable_pack(struct layouts *layouts, const struct error *error)
+{
+	gap_add(layouts->modules->dump->gaps, "unusable-layout-pack", error->remedy, "%s", error->cause);
+}
+
 struct layout_candidates layout_candidates(struct layouts *layouts, const char *project, const char *type)
 {
-	(void)layouts, (void)project, (void)type;
-	return (struct layout_candidates){0};
+	struct arena *arena = layouts->arena;
+	struct error error;
+
+	if (!project || !type)
+		return (struct layout_candidates){0};
+	EACH (answer, &layouts->answers)
+		if (text_equal(answer->type, type) && text_equal(answer->project, project))
+			return answer->candidates;
+	if (!layouts->has_shipped_packs && !pack_set_add_shipped(arena, &layouts->packs, &error))
+		note_unusable_pack(layouts, &error);
+	layouts->has_shipped_packs = true;
+
+	struct answer answer = {.project = arena_strdup(arena, project), .type = arena_strdup(arena, type)};
+
+	if (!pack_set_candidates(arena, &layouts->packs, layouts->modules->dump->arch->name, project, type,
+	                         &answer.candidates, &error))
+		note_unusable_pack(layouts, &error);
+	/* A caller that adds to its copy must not write into this one. */
+	answer.candidates.capacity = answer.candidates.count;
+	LIST_PUSH(arena, &layouts->answers, answer);
+	return answer.candidates;
 }
 
 bool layout_read(const struct dump *dump, const struct layout *layout, uint64_t address, const char *path,

@@ -37,8 +37,10 @@ struct member {
 	const struct dwarf_type *pointee; /* private: see layout_pointee() */
 };
 
+#define ANONYMOUS_TYPE "(anonymous)"
+
 struct layout {
-	const char *name;
+	const char *name; /* never NULL */
 	uint64_t size;
 	enum layout_source source;
 	const char *origin; /* the module or pack, in words for the report */
@@ -75,6 +77,8 @@ bool layout_member(const struct layout *layout, const char *path, struct member 
  * pointer that starts there is preferred. False for padding.
  */
 bool layout_member_at(struct arena *arena, const struct layout *layout, uint64_t offset, struct member *out);
+/* Whether the member lies inside a struct of this size. That holds for every member of every layout. */
+bool member_fits(const struct member *member, uint64_t struct_size);
 /* Reads a scalar member of the object at `address`. False if there is no such member or its memory is missing. */
 bool layout_read(const struct dump *dump, const struct layout *layout, uint64_t address, const char *path,
                  uint64_t *value);

@@ -9,6 +9,12 @@
 #define MAX_SEARCH_STEPS 4096
 #define MAX_SEARCH_DEPTH 32
 
+bool member_fits(const struct member *member, uint64_t struct_size)
+{
+	return member->offset <= struct_size &&
+	       (!member->size || member->count <= (struct_size - member->offset) / member->size);
+}
+
 /* From the end, because a C++ class's own members follow those of its bases and hide them. */
 static const struct member *member_named(const struct layout *layout, const char *name, size_t length)
 {

@@ -1,0 +1,114 @@
+#include "symbols/layouts/pack_set.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/data_dir.h"
+#include "base/text.h"
+
+/* One layout of a type, and the packs that agree on it. */
+struct variant {
+	const struct pack *pack;
+	const struct pack_type *type;
+	size_t other_packs;
+};
+
+struct variants {
+	LIST_MEMBERS(struct variant);
+};
+
+static bool add_file(struct arena *arena, struct pack_set *packs, const char *path, bool shipped, struct error *error)
+{
+	struct pack pack;
+
+	if (!pack_open(arena, path, shipped, &pack, error))
+		return false;
+	LIST_PUSH(arena, packs, pack);
+	return true;
+}
+
+static int is_pack_name(const struct dirent *entry)
+{
+	return fnmatch("*.json", entry->d_name, FNM_PERIOD) == 0;
+}
+
+static bool add_path(struct arena *arena, struct pack_set *packs, const char *path, bool shipped, struct error *error)
+{
+	struct dirent **entries;
+	int count = scandir(path, &entries, is_pack_name, versionsort);
+	bool usable = true;
+
+	if (count < 0 && errno == ENOTDIR)
+		return add_file(arena, packs, path, shipped, error);
+	if (count < 0)
+		return (shipped && errno == ENOENT) || error_set(error, "give a layout pack or a folder of them",
+		                                                 "cannot read %s: %s", path, strerror(errno));
+	while (count-- > 0) {
+		usable &= add_file(arena, packs, arena_printf(arena, "%s/%s", path, entries[count]->d_name), shipped,
+		                   error);
+		free(entries[count]);
+	}
+	free(entries);
+	return usable;
+}
+
+bool pack_set_add_user(struct arena *arena, struct pack_set *packs, const struct strings *paths, struct error *error)
+{
+	for (size_t i = 0; paths && i < paths->count; i++)
+		if (!add_path(arena, packs, paths->items[i], false, error))
+			return false;
+	return true;
+}
+
+bool pack_set_add_shipped(struct arena *arena, struct pack_set *packs, struct error *error)
+{
+	return add_path(arena, packs, data_path(arena, "layouts"), true, error);
+}
+
+static void add_variant(struct arena *arena, struct variants *variants, const struct pack *pack,
+                        const struct pack_type *type)
+{
+	EACH (variant, variants) {
+		if (variant->type->length == type->length &&
+		    memcmp(variant->type->text, type->text, type->length) == 0) {
+			variant->other_packs++;
+			return;
+		}
+	}
+	LIST_PUSH(arena, variants, (struct variant){.pack = pack, .type = type});
+}
+
+static const char *origin_of(struct arena *arena, const struct variant *variant)
+{
+	const char *origin = arena_printf(arena, "layout pack %s", pack_label(arena, variant->pack));
+
+	return variant->other_packs ? arena_printf(arena, "%s and %zu more", origin, variant->other_packs) : origin;
+}
+
+bool pack_set_candidates(struct arena *arena, const struct pack_set *packs, const char *cpu, const char *project,
+                         const char *type, struct layout_candidates *out, struct error *error)
+{
+	struct variants variants = {0};
+	bool usable = true;
+
+	EACH (pack, packs) {
+		const struct pack_type *entry = pack_type_named(pack, type);
+
+		if (entry && text_equal(pack->cpu, cpu) && pack_serves(pack, project))
+			add_variant(arena, &variants, pack, entry);
+	}
+	*out = (struct layout_candidates){0};
+	EACH (variant, &variants) {
+		const struct layout *layout =
+			pack_type_decode(arena, variant->pack, variant->type, origin_of(arena, variant), error);
+
+		if (layout)
+			LIST_PUSH(arena, out, layout);
+		else
+			usable = false;
+	}
+	return usable;
+}
