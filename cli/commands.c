@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "cli/completions.h"
+#include "cli/layouts_command.h"
 #include "cli/report/render.h"
 #include "cli/report_command.h"
+#include "symbols/layouts/extract.h"
 
 static const char *const formats[] = {[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", NULL};
 static const char *const colors[] = {[COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never", NULL};
@@ -49,6 +51,23 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                             .kind = VALUE_CHOICE,
                             .choices = confidence_words,
                             .help = "Exit with status 1 if a finding has this grade or a higher one"},
+	[OPTION_PROJECT] = {.name = "project",
+                            .kind = VALUE_CHOICE,
+                            .choices = pack_projects,
+                            .help = "Extract the types of this project only"},
+	[OPTION_RELEASE] = {.name = "release",
+                            .kind = VALUE_TEXT,
+                            .value_name = "LABEL",
+                            .help = "Release that the pack says it was measured on"},
+	[OPTION_COMMIT] = {.name = "commit",
+                           .kind = VALUE_TEXT,
+                           .value_name = "ID",
+                           .help = "Commit that the pack says it was measured on"},
+	[OPTION_TYPE] = {.name = "type",
+                         .kind = VALUE_TEXT,
+                         .value_name = "NAME",
+                         .repeatable = true,
+                         .help = "Extract this struct too"},
 	[OPTION_COLOR] = {.name = "color",
                           .kind = VALUE_CHOICE,
                           .choices = colors,
@@ -81,6 +100,26 @@ const struct command commands[] = {
 		.max_operands = 2,
 		.options = STACK_OPTIONS,
 		.run = threads_command,
+	},
+	{
+		.name = "layouts",
+		.subcommand = "list",
+		.operands = "",
+		.help = "List the layout packs",
+		.options = OPTION_BIT(OPTION_FORMAT) | OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_LAYOUTS) |
+                           OPTION_BIT(OPTION_COLOR),
+		.run = layouts_list_command,
+	},
+	{
+		.name = "layouts",
+		.subcommand = "extract",
+		.operands = "BINARY...",
+		.help = "Make a layout pack from binaries with DWARF",
+		.min_operands = 1,
+		.max_operands = SIZE_MAX,
+		.options = OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_PROJECT) | OPTION_BIT(OPTION_RELEASE) |
+                           OPTION_BIT(OPTION_COMMIT) | OPTION_BIT(OPTION_TYPE),
+		.run = layouts_extract_command,
 	},
 	{
 		.name = "completions",

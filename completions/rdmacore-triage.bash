@@ -18,6 +18,10 @@ _rdmacore_triage() {
 			--primary) option=$word ;;
 			--unwinder) option=$word ;;
 			--fail-on) option=$word ;;
+			--project) option=$word ;;
+			--release) option=$word ;;
+			--commit) option=$word ;;
+			--type) option=$word ;;
 			--color) option=$word= ;;
 			-*) option='' ;;
 			*) option='' operands+=("$word") ;;
@@ -36,13 +40,18 @@ _rdmacore_triage() {
 		--primary) offer=(-f) ;;
 		--unwinder) offer=(-W 'auto libdw libunwind') ;;
 		--fail-on) offer=(-W 'possible likely confirmed') ;;
+		--project) offer=(-W 'dpdk rdma-core') ;;
+		--release) offer=(-W '') ;;
+		--commit) offer=(-W '') ;;
+		--type) offer=(-W '') ;;
 		--color) offer=(-W 'auto always never') ;;
 		esac
 	elif [[ $current == -* ]]; then
-		offer=(-W '--format --output --sysroot --debug-dir --layouts --known-issues --primary --unwinder --fail-on --color --help --version')
+		offer=(-W '--format --output --sysroot --debug-dir --layouts --known-issues --primary --unwinder --fail-on --project --release --commit --type --color --help --version')
 	else
 		case ${operands[*]} in
-		'') offer=(-f -W 'threads completions') ;;
+		'') offer=(-f -W 'threads layouts completions') ;;
+		layouts) offer=(-W 'list extract') ;;
 		completions) offer=(-W 'bash zsh fish') ;;
 		*) offer=(-f) ;;
 		esac
