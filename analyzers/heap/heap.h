@@ -17,11 +17,11 @@ struct block {
 	const char *allocator; /* "glibc" or "rte_malloc" */
 	enum block_state state;
 	uint64_t start;  /* what the allocator returned; a free block may have merged with its neighbours since */
-	uint64_t size;   /* usable bytes; 0 when the header is damaged */
+	uint64_t size;   /* usable bytes; 0 when the header is damaged or cannot be found */
 	uint64_t header; /* where the allocator's own words for this block begin */
-	const char *
-		place; /* "tcache", "fastbin", "unsorted bin", "small bin", "large bin", "top chunk", "mmap"; or NULL */
-	int freed_by;  /* the thread whose cache holds it, or 0 */
+	/* "tcache", "fastbin", "unsorted bin", "small bin", "large bin", "top chunk", "mmap", "free list"; or NULL */
+	const char *place;
+	int freed_by; /* the thread whose cache holds it, or 0 */
 	/*
 	 * The header at `start` is nonsense. The block then reaches to the next sound header, and may stand for several
 	 * that one overflow ran through. It is in use if no free list leads into it, all of them being readable.
@@ -55,5 +55,11 @@ bool heap_find_damage(struct heap *heap, struct heap_damage *out);
 bool heap_is_understood(struct heap *heap);
 /* Whether `value`, stored at `address`, is what free() writes there: a list link, mangled or not, or the tcache key. */
 bool heap_word_is_free_mark(struct heap *heap, uint64_t address, uint64_t value);
+/*
+ * Calls `visit` for each block, by address within each heap, until it returns false or `limit` blocks have been seen.
+ * True if that was all of them and no part of a heap was missing.
+ */
+bool heap_each_block(struct heap *heap, size_t limit, bool (*visit)(void *context, const struct block *block),
+                     void *context);
 
 #endif

@@ -1,0 +1,148 @@
+/*
+ * A process can be killed between any two stores of malloc(). A header that is not written yet then holds old user data
+ * and looks just like an overflow. What tells them apart is a thread that was running in the allocator, holding the
+ * arena and a pointer to that place.
+ */
+#include <signal.h>
+#include <string.h>
+
+#include "analyzers/heap/glibc/glibc.h"
+#include "symbols/names.h"
+#include "symbols/unwind/unwind.h"
+
+#define SPILLED_WORDS 24
+#define MAX_RUNNERS 1024
+
+struct runner {
+	const struct thread *thread;
+	uint64_t registers[ARCH_MAX_REGISTERS];
+	uint64_t spilled[SPILLED_WORDS];
+};
+
+struct runners {
+	LIST_MEMBERS(struct runner);
+};
+
+/* Stripped, the allocator's inner functions have no names, so only a name can rule a function out. */
+static bool may_be_allocator_code(const struct glibc *glibc, uint64_t pc)
+{
+	static const char *const parts[] = {"alloc", "free",  "chunk", "tcache", "heap",
+	                                    "trim",  "align", "arena", "brk"};
+	const struct module *module = module_at(glibc->modules, pc);
+	struct symbol symbol;
+
+	if (!module || (glibc->main_arena && module != module_at(glibc->modules, glibc->main_arena->address)))
+		return false;
+	if (!symbol_at(glibc->modules, pc, &symbol))
+		return true;
+	for (size_t i = 0; i < ARRAY_COUNT(parts); i++)
+		if (strstr(symbol.name, parts[i]))
+			return true;
+	return false;
+}
+
+static struct runner *add_runner(struct glibc *glibc, const struct thread *thread, uint64_t pc, uint64_t sp)
+{
+	if (glibc->runners->count >= MAX_RUNNERS || !may_be_allocator_code(glibc, pc))
+		return NULL;
+
+	struct runner *runner = LIST_ADD(glibc->dump->arena, glibc->runners);
+
+	runner->thread = thread;
+	memory_read_some(glibc->dump, sp, runner->spilled, sizeof(runner->spilled));
+	return runner;
+}
+
+/* A fault inside malloc() is the effect of damage and no excuse for it, unless it is the stack that ran out. */
+static bool is_fault(const struct dump *dump, const struct signal_info *signal, uint64_t sp)
+{
+	return (signal->number == SIGSEGV || signal->number == SIGBUS) && signal->detailed && signal->code > 0 &&
+	       signal->address - sp + dump->page_size > 2 * dump->page_size;
+}
+
+/* A watchdog's handler that calls abort() may have interrupted malloc() too. */
+static void add_interrupted_frames(struct glibc *glibc, const struct thread *thread)
+{
+	const struct dump *dump = glibc->dump;
+	const struct stack *stack = unwind_thread(unwinder_create(glibc->modules, UNWIND_LIBDW), thread);
+
+	for (size_t i = 1; i < stack->frames.count; i++) {
+		const struct frame *frame = &stack->frames.items[i];
+		uint64_t trap = 0;
+
+		if (frame->trust != TRUST_SIGNAL)
+			continue;
+		/* The kernel records a trap number for faults alone. */
+		memory_word(dump, frame[-1].sp + dump->arch->signal_trap_offset, &trap);
+
+		struct runner *runner = trap ? NULL : add_runner(glibc, thread, frame->pc, frame->sp);
+
+		for (unsigned int number = 0; runner && number < dump->arch->register_count; number++)
+			frame_register(frame, number, &runner->registers[number]);
+	}
+}
+
+static const struct runners *runners_of(struct glibc *glibc)
+{
+	const struct dump *dump = glibc->dump;
+
+	if (glibc->runners)
+		return glibc->runners;
+	glibc->runners = ARENA_NEW(dump->arena, struct runners);
+	EACH (thread, &dump->threads) {
+		uint64_t sp = thread->registers[dump->arch->sp];
+
+		if (thread->syscall >= 0 && thread->index == 0)
+			add_interrupted_frames(glibc, thread);
+		if (thread->syscall >= 0 || (thread->index == 0 && is_fault(dump, &thread->signal, sp)))
+			continue;
+
+		struct runner *runner = add_runner(glibc, thread, thread->registers[dump->arch->pc], sp);
+
+		if (runner)
+			memcpy(runner->registers, thread->registers, sizeof(runner->registers));
+	}
+	return glibc->runners;
+}
+
+bool thread_may_be_in_malloc(struct glibc *glibc, const struct thread *thread)
+{
+	EACH (runner, runners_of(glibc))
+		if (runner->thread == thread)
+			return true;
+	return false;
+}
+
+bool arena_is_busy(struct glibc *glibc, const struct malloc_arena *arena)
+{
+	/* A process that has never had a second thread takes no lock. */
+	return (!arena || arena->locked || glibc->dump->threads.count == 1) && runners_of(glibc)->count > 0;
+}
+
+static bool any_within(const uint64_t *words, size_t count, uint64_t low, uint64_t high)
+{
+	for (size_t i = 0; i < count; i++)
+		if (words[i] >= low && words[i] <= high)
+			return true;
+	return false;
+}
+
+bool span_is_in_flux(struct glibc *glibc, const struct region *region, const struct span *span)
+{
+	bool damaged = span->kind == SPAN_DAMAGED || span->kind == SPAN_TOP;
+
+	/* A heap that is being set up, given up or returned has neither a top chunk nor fenceposts. */
+	if (span->kind == SPAN_DAMAGED && !region->top && span->end == region->end &&
+	    (span->start == region->start || !region->arena || region->arena->locked))
+		return true;
+	if (!arena_is_busy(glibc, region->arena))
+		return false;
+	EACH (runner, glibc->runners) {
+		if (!damaged && any_within(runner->registers, ARCH_MAX_REGISTERS, span->start, span->start))
+			return true;
+		if (damaged && (any_within(runner->registers, ARCH_MAX_REGISTERS, span->previous, span->end) ||
+		                any_within(runner->spilled, SPILLED_WORDS, span->previous, span->end)))
+			return true;
+	}
+	return false;
+}

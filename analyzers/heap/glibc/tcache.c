@@ -1,0 +1,191 @@
+/*
+ * Finds each thread's cache. malloc keeps two thread-local pointers side by side, one to the thread's arena and one to
+ * its tcache. The first is easy to recognise, and the place of the second is the same in every thread.
+ */
+#include "analyzers/heap/glibc/glibc.h"
+
+#define TLS_SEARCH_LIMIT (4 * MIB)
+#define TLS_SEARCH_THREADS 16
+#define NEIGHBOURHOOD (4 * WORD)
+
+/* An array of counters, then an array of list heads. */
+struct tcache_layout {
+	unsigned int bins;
+	unsigned int counter_size;
+	bool counts_room; /* the counters say how many more entries fit */
+};
+
+static const struct tcache_layout layouts[] = {
+	{.bins = TCACHE_SMALL_BINS, .counter_size = 2},                    /* 2.30 to 2.41 */
+	{.bins = TCACHE_SMALL_BINS, .counter_size = 1},                    /* 2.26 to 2.29 */
+	{.bins = TCACHE_MAX_BINS, .counter_size = 2, .counts_room = true}, /* since 2.42 */
+};
+
+static const struct tcache_layout *layout_of(struct glibc *glibc, uint64_t tcache)
+{
+	uint64_t word;
+
+	if (tcache % CHUNK_HEADER || !memory_word(glibc->dump, tcache - WORD, &word) || !region_at(glibc, tcache))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_COUNT(layouts); i++) {
+		uint64_t size = roundup(layouts[i].bins * (layouts[i].counter_size + WORD) + WORD, CHUNK_HEADER);
+
+		/* A remainder too small for a chunk of its own is handed out with it. */
+		if (size_in(word) == size || size_in(word) == size + CHUNK_HEADER)
+			return &layouts[i];
+	}
+	return NULL;
+}
+
+static bool is_arena(const struct glibc *glibc, uint64_t value)
+{
+	if (value % WORD || value < 64 * KIB)
+		return false;
+	EACH (arena, &glibc->arenas)
+		if ((*arena)->address == value)
+			return true;
+	return false;
+}
+
+/* Static TLS lies below the thread pointer, the executable's first. Returns the address of the arena pointer, or 0. */
+static uint64_t find_arena_slot(const struct glibc *glibc, const struct thread *thread)
+{
+	uint64_t words[64], at = thread->thread_pointer;
+
+	for (; thread->thread_pointer - at < TLS_SEARCH_LIMIT; at -= WORD) {
+		size_t count = (at - 1) % sizeof(words) / WORD + 1;
+
+		at -= (count - 1) * WORD;
+		if (!memory_ok(memory_read(glibc->dump, at - WORD, words, count * WORD)))
+			return 0;
+		while (count--)
+			if (is_arena(glibc, words[count]))
+				return at - WORD + count * WORD;
+	}
+	return 0;
+}
+
+enum sighting {
+	NOT_SEEN,
+	NO_TCACHE, /* the arena pointer has no pointer into a heap beside it */
+	SEEN,
+};
+
+static enum sighting look_at_thread(struct glibc *glibc, const struct thread *thread, uint64_t *offset)
+{
+	uint64_t slot = find_arena_slot(glibc, thread), value;
+	enum sighting sighting = slot ? NO_TCACHE : NOT_SEEN;
+
+	for (uint64_t distance = WORD; slot && distance <= NEIGHBOURHOOD; distance += WORD) {
+		const uint64_t sides[] = {slot - distance, slot + distance};
+
+		for (size_t i = 0; i < ARRAY_COUNT(sides); i++) {
+			if (!memory_word(glibc->dump, sides[i], &value))
+				continue;
+			glibc->tcaches->layout = layout_of(glibc, value);
+			if (glibc->tcaches->layout) {
+				*offset = sides[i] - thread->thread_pointer;
+				return SEEN;
+			}
+			if (!memory_ok(memory_probe(glibc->dump, value)) && dump_segment_at(glibc->dump, value))
+				sighting = NOT_SEEN;
+		}
+	}
+	return sighting;
+}
+
+static enum sighting find_slot(struct glibc *glibc, uint64_t *offset)
+{
+	const struct dump *dump = glibc->dump;
+	const struct thread *initial = dump_thread(dump, dump->pid);
+	enum sighting best = initial ? look_at_thread(glibc, initial, offset) : NOT_SEEN;
+
+	for (size_t i = 0; best != SEEN && i < MIN(dump->threads.count, TLS_SEARCH_THREADS); i++) {
+		const struct thread *thread = &dump->threads.items[i];
+		enum sighting sighting = thread == initial ? NOT_SEEN : look_at_thread(glibc, thread, offset);
+
+		best = MAX(best, sighting);
+	}
+	return best;
+}
+
+const struct tcaches *tcaches_find(struct glibc *glibc)
+{
+	const struct dump *dump = glibc->dump;
+	uint64_t offset = 0, address;
+
+	if (glibc->tcaches)
+		return glibc->tcaches;
+
+	struct tcaches *tcaches = glibc->tcaches = ARENA_NEW(dump->arena, struct tcaches);
+	enum sighting sighting = find_slot(glibc, &offset);
+
+	if (sighting != SEEN) {
+		/* Arenas with fastbins and a 16-byte start belong to releases whose first malloc() makes a tcache. */
+		tcaches->complete = sighting == NO_TCACHE && !dump->truncated &&
+		                    glibc->top_offset != CHUNK_HEADER + FASTBIN_COUNT * WORD;
+		return tcaches;
+	}
+	tcaches->complete = true;
+	EACH (thread, &dump->threads) {
+		/* A thread without a thread pointer, such as an io_uring worker, cannot have called malloc(). */
+		if (!thread->thread_pointer)
+			continue;
+		if (!memory_word(dump, thread->thread_pointer + offset, &address))
+			tcaches->complete = false;
+		else if (address && region_at(glibc, address))
+			LIST_PUSH(dump->arena, &tcaches->list, (struct tcache){.thread = thread, .address = address});
+		else if (address) /* The newest releases point idle threads at an empty cache in libc's own data. */
+			tcaches->complete &= module_at(glibc->modules, address) != NULL;
+	}
+	return tcaches;
+}
+
+/* The limit can be tuned, and is what the counter of an empty bin says. */
+static uint64_t capacity_of(const struct dump *dump, const struct tcache *tcache)
+{
+	uint16_t counters[TCACHE_MAX_BINS], most = 0;
+
+	if (memory_ok(memory_read(dump, tcache->address, counters, sizeof(counters))))
+		for (size_t i = 0; i < ARRAY_COUNT(counters); i++)
+			most = MAX(most, counters[i]);
+	return most;
+}
+
+bool tcache_read_bin(const struct glibc *glibc, const struct tcache *tcache, unsigned int bin, struct free_list *out)
+{
+	const struct tcache_layout *layout = glibc->tcaches->layout;
+	uint64_t counter_size = layout->counter_size, link = tcache->address + layout->bins * counter_size + bin * WORD;
+	uint64_t count = 0, head = 0;
+
+	if (bin < layout->bins &&
+	    !(memory_word(glibc->dump, link, &head) &&
+	      memory_number(glibc->dump, tcache->address + bin * counter_size, counter_size, &count)))
+		return false;
+	if (head && layout->counts_room) {
+		uint64_t capacity = capacity_of(glibc->dump, tcache);
+
+		count = capacity - MIN(capacity, count);
+	}
+	*out = (struct free_list){.owner = tcache->thread,
+	                          .tcache = tcache->address,
+	                          .size = bin < TCACHE_SMALL_BINS ? CHUNK_MIN + bin * CHUNK_HEADER : 0,
+	                          .expected = count,
+	                          .link = link,
+	                          .next = head ? head - CHUNK_HEADER : 0};
+	return true;
+}
+
+bool tcaches_have_keys(struct glibc *glibc)
+{
+	const struct tcache_layout *layout = tcaches_find(glibc)->layout;
+
+	return layout && layout->counter_size > 1;
+}
+
+bool tcaches_take_large_chunks(struct glibc *glibc)
+{
+	const struct tcaches *tcaches = tcaches_find(glibc);
+
+	return tcaches->layout ? tcaches->layout->bins > TCACHE_SMALL_BINS : !tcaches->complete;
+}

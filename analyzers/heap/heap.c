@@ -1,0 +1,147 @@
+#include "analyzers/heap/allocator.h"
+
+#include "base/text.h"
+#include "symbols/names.h"
+
+static const struct allocator *const allocators[] = {
+	&glibc_allocator,
+};
+
+/* Libraries that replace malloc. Some can also be built not to, so the name alone decides only without the file. */
+static const char *const replacements[] = {
+	"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc_proxy", "libasan",
+	"liblsan",     "libtsan",     "libhwasan",   "libclang_rt.",
+};
+
+struct heap {
+	struct modules *modules;
+	struct layouts *layouts;
+	bool opened[ARRAY_COUNT(allocators)];
+	void *states[ARRAY_COUNT(allocators)];
+
+	bool searched;
+	bool damaged;
+	struct heap_damage damage;
+};
+
+struct heap *heap_create(struct modules *modules, struct layouts *layouts)
+{
+	struct heap *heap = ARENA_NEW(modules->dump->arena, struct heap);
+
+	heap->modules = modules;
+	heap->layouts = layouts;
+	return heap;
+}
+
+static void *state_of(struct heap *heap, size_t index)
+{
+	if (!heap->opened[index])
+		heap->states[index] = allocators[index]->open(heap->modules, heap->layouts);
+	heap->opened[index] = true;
+	return heap->states[index];
+}
+
+bool heap_block_at(struct heap *heap, uint64_t address, struct block *out)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(allocators); i++)
+		if (state_of(heap, i) && allocators[i]->block_at(heap->states[i], address, out))
+			return true;
+	return false;
+}
+
+bool heap_block_before(struct heap *heap, const struct block *block, struct block *out)
+{
+	struct block below;
+
+	if (!heap_block_at(heap, block->header - 1, &below) || !text_equal(below.allocator, block->allocator) ||
+	    !(below.size || below.header_damaged))
+		return false;
+	*out = below;
+	return true;
+}
+
+bool heap_was_trimmed_at(struct heap *heap, uint64_t address)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(allocators); i++)
+		if (allocators[i]->was_trimmed_at && state_of(heap, i) &&
+		    allocators[i]->was_trimmed_at(heap->states[i], address))
+			return true;
+	return false;
+}
+
+bool heap_find_damage(struct heap *heap, struct heap_damage *out)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(allocators) && !heap->searched && !heap->damaged; i++)
+		heap->damaged = state_of(heap, i) && allocators[i]->find_damage(heap->states[i], &heap->damage);
+	heap->searched = true;
+	if (heap->damaged)
+		*out = heap->damage;
+	return heap->damaged;
+}
+
+void heap_note_partial_check(const struct dump *dump, const char *allocator)
+{
+	gap_add(dump->gaps, "heap-partly-checked", "Run the program under AddressSanitizer if corruption is suspected.",
+	        "Only part of the %s heap was checked for damage: it is very large, or not all in the core.",
+	        allocator);
+}
+
+bool heap_word_is_free_mark(struct heap *heap, uint64_t address, uint64_t value)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(allocators); i++)
+		if (allocators[i]->word_is_free_mark && state_of(heap, i) &&
+		    allocators[i]->word_is_free_mark(heap->states[i], address, value))
+			return true;
+	return false;
+}
+
+static const struct module *replacement_of_malloc(struct modules *modules)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(replacements); i++) {
+		struct module *module = module_named(modules, replacements[i]);
+		struct symbol symbol;
+
+		if (module && (!module_elf(module) || symbol_named(modules, module, "malloc", &symbol)))
+			return module;
+	}
+	return NULL;
+}
+
+bool heap_is_understood(struct heap *heap)
+{
+	const struct dump *dump = heap->modules->dump;
+	const struct module *replacement = replacement_of_malloc(heap->modules);
+
+	if (replacement) {
+		gap_add(dump->gaps, "unknown-allocator", "Reproduce the crash with glibc's malloc.",
+		        "malloc comes from %s, so freed memory cannot be told from live memory.", replacement->name);
+		return false;
+	}
+	for (size_t i = 0; i < ARRAY_COUNT(allocators); i++)
+		if (allocators[i]->serves_malloc && state_of(heap, i) && allocators[i]->serves_malloc(heap->states[i]))
+			return true;
+	gap_add(dump->gaps, "unknown-allocator",
+	        dump->truncated ? "Capture a complete core." : "Reproduce the crash with glibc's malloc.",
+	        "No glibc heap was found, so freed memory cannot be told from live memory: %s.",
+	        dump->truncated ? "the core is cut short"
+	                        : "malloc was replaced or never called, or its data was not dumped");
+	return false;
+}
+
+bool block_scan_offer(struct block_scan *scan, const struct block *block)
+{
+	scan->stopped = scan->stopped || scan->remaining == 0 || !scan->visit(scan->context, block);
+	scan->remaining -= !scan->stopped;
+	return !scan->stopped;
+}
+
+bool heap_each_block(struct heap *heap, size_t limit, bool (*visit)(void *context, const struct block *block),
+                     void *context)
+{
+	struct block_scan scan = {.visit = visit, .context = context, .remaining = limit};
+
+	for (size_t i = 0; i < ARRAY_COUNT(allocators) && !scan.stopped; i++)
+		if (state_of(heap, i))
+			allocators[i]->each_block(heap->states[i], &scan);
+	return !scan.stopped && !scan.incomplete;
+}
