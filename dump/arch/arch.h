@@ -21,6 +21,7 @@ struct arch {
 	unsigned int sp;
 	unsigned int frame_pointer;
 	unsigned int result;
+	unsigned int second_result;
 	unsigned int argument_count;
 	const uint8_t *arguments;
 	const uint8_t *syscall_arguments; /* six of them */
@@ -39,6 +40,7 @@ struct arch {
 	uint16_t signal_trap_offset;
 	uint16_t signal_error_offset;
 	uint16_t signal_fault_address_offset;
+	uint8_t page_fault_trap; /* the trap number that goes with a fault address */
 
 	bool (*is_canonical)(uint64_t address);
 	/* Decodes the instruction that starts `bytes` and lives at `address`. False if it is invalid or cut short. */

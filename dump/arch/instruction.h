@@ -11,9 +11,9 @@
 /* base + index * scale + offset. A constant has no registers; pc-relative forms are already absolute. */
 struct operand {
 	int64_t offset;
+	int32_t scale;
 	uint8_t base;
 	uint8_t index;
-	uint8_t scale;
 	bool thread_local; /* counted from the thread pointer */
 };
 
@@ -30,10 +30,11 @@ struct effect {
 	struct operand source;
 	uint8_t kind;
 	uint8_t target;
-	uint8_t size; /* in bytes; a narrower SET zero-extends */
+	uint8_t size;      /* in bytes; a narrower SET zero-extends */
+	bool extends_sign; /* instead of zero */
 };
 
-enum flow {
+enum control_flow {
 	FLOW_NEXT,
 	FLOW_PADDING, /* a no-op, which may also fill the space between blocks */
 	FLOW_CALL,

@@ -42,6 +42,7 @@ const struct arch arch_x86_64 = {
 	.sp = RSP,
 	.frame_pointer = RBP,
 	.result = RAX,
+	.second_result = RDX,
 	.argument_count = ARRAY_COUNT(arguments),
 	.arguments = arguments,
 	.syscall_arguments = syscall_arguments,
@@ -57,6 +58,7 @@ const struct arch arch_x86_64 = {
 	.signal_error_offset = SIGCONTEXT(19),
 	.signal_trap_offset = SIGCONTEXT(20),
 	.signal_fault_address_offset = SIGCONTEXT(22),
+	.page_fault_trap = 14,
 	.is_canonical = is_canonical,
 	.lift = x86_64_lift,
 };

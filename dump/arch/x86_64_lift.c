@@ -142,6 +142,28 @@ static bool lift_arithmetic(struct lifter *lifter, const ZydisDecodedOperand *to
 	return assign(lifter, EFFECT_SET, register_number(to->reg.value), result, size_of(to));
 }
 
+static bool lift_sign_extension(struct lifter *lifter, const ZydisDecodedOperand *to, const ZydisDecodedOperand *from)
+{
+	if (to->size != 64 || !lift_move(lifter, to, from))
+		return false;
+	lifter->out->effects[0].size = size_of(from);
+	lifter->out->effects[0].extends_sign = true;
+	return true;
+}
+
+/* The shifts and multiplications that index an array. */
+static bool lift_scaling(struct lifter *lifter, const ZydisDecodedOperand *from, int64_t factor)
+{
+	const ZydisDecodedOperand *to = &lifter->operands[0];
+	struct operand product = constant(0);
+
+	if (!is_register(to) || !is_register(from))
+		return false;
+	product.index = register_number(from->reg.value);
+	product.scale = (int32_t)factor;
+	return assign(lifter, EFFECT_SET, register_number(to->reg.value), product, size_of(to));
+}
+
 static bool lift_data(struct lifter *lifter)
 {
 	const ZydisDecodedOperand *first = &lifter->operands[0];
@@ -152,6 +174,15 @@ static bool lift_data(struct lifter *lifter)
 	case ZYDIS_MNEMONIC_MOV:
 	case ZYDIS_MNEMONIC_MOVZX:
 		return lift_move(lifter, first, second);
+	case ZYDIS_MNEMONIC_MOVSXD:
+	case ZYDIS_MNEMONIC_CDQE:
+		return lift_sign_extension(lifter, first, second);
+	case ZYDIS_MNEMONIC_SHL:
+		return second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && second->imm.value.u < 31 &&
+		       lift_scaling(lifter, first, INT64_C(1) << second->imm.value.u);
+	case ZYDIS_MNEMONIC_IMUL:
+		return lifter->decoded.operand_count_visible == 3 &&
+		       lift_scaling(lifter, second, lifter->operands[2].imm.value.s);
 	case ZYDIS_MNEMONIC_LEA:
 		return is_register(first) && assign(lifter, EFFECT_SET, register_number(first->reg.value),
 		                                    address_of(lifter, second), size_of(first));
@@ -215,7 +246,7 @@ static void note_accesses(struct lifter *lifter)
 	}
 }
 
-static void lift_transfer(struct lifter *lifter, enum flow flow)
+static void lift_transfer(struct lifter *lifter, enum control_flow flow)
 {
 	const ZydisDecodedOperand *target = &lifter->operands[0];
 	struct instruction *out = lifter->out;
