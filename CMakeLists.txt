@@ -15,6 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
+pkg_check_modules(LZMA REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
@@ -38,8 +39,8 @@ list(FILTER TRIAGE_SOURCES EXCLUDE REGEX "/symbols/layouts/generator/")
 add_subdirectory(symbols/layouts/generator)
 add_library(triage STATIC ${TRIAGE_SOURCES} $<TARGET_OBJECTS:public_layouts>)
 target_compile_definitions(triage PUBLIC TRIAGE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(triage PUBLIC triage_options PkgConfig::ELFUTILS PkgConfig::UNWIND PkgConfig::JANSSON
-                                    ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY})
+target_link_libraries(triage PUBLIC triage_options PkgConfig::ELFUTILS PkgConfig::UNWIND PkgConfig::LZMA
+                                    PkgConfig::JANSSON ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY})
 
 add_executable(rdmacore-triage cli/main.c)
 target_link_libraries(rdmacore-triage PRIVATE triage)

@@ -56,6 +56,9 @@ const char *module_status_name(enum module_status status);
 
 /* NULL when no matching file is at hand. */
 Elf *module_elf(struct module *module);
+/* Where on this machine the matching binary and its separate debug file are; NULL when there is none. */
+const char *module_binary_path(const struct module *module);
+const char *module_debug_path(struct modules *modules, struct module *module);
 /* From the binary or its separate debug file; NULL when there is none. Opening it can take tens of milliseconds. */
 Dwarf *module_dwarf(struct modules *modules, struct module *module);
 /* Whether DWARF is worth opening unasked: false for the C and C++ run-time libraries and the dynamic loader. */

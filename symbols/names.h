@@ -11,27 +11,30 @@ struct symbol {
 	uint64_t size;
 	bool is_function;
 	struct module *module;
+	const char *version; /* of an exported symbol; NULL when it has none */
+	bool is_old_version; /* name@VERSION, kept for old programs, and not the default name@@VERSION */
 };
 
 /* The function or variable that covers `address`. */
 bool symbol_at(struct modules *modules, uint64_t address, struct symbol *out);
-/* The default version of a defined symbol. With `module` NULL, the executable is searched first, then the others. */
+/* The default version of a defined symbol. With `module` NULL, the executable is searched first, then the others. A
+ * library's variable that was copied into the executable is found there. */
 bool symbol_named(struct modules *modules, struct module *module, const char *name, struct symbol *out);
 /* `name` itself unless it is a mangled C++ name. */
 const char *symbol_demangle(struct arena *arena, const char *name);
 
 /* A GOT slot that the dynamic loader fills with a named symbol. */
 struct import {
+	uint64_t slot;
 	const char *name;
 	const char *version; /* NULL when the reference has none */
-	uint64_t slot;
 };
 
 struct imports {
 	LIST_MEMBERS(struct import); /* by slot */
 };
 
-/* Empty when the module's file is not at hand. */
+/* Without the module's file, only as many as the core's pages show. */
 const struct imports *module_imports(struct modules *modules, struct module *module);
 /* The import whose GOT slot is at `slot`, or NULL. */
 const struct import *import_at(struct modules *modules, uint64_t slot);

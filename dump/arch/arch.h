@@ -14,6 +14,8 @@
 struct arch {
 	const char *name; /* "x86-64" */
 	uint16_t elf_machine;
+	uint32_t jump_slot_relocation; /* the two kinds that fill a GOT slot with a symbol's address */
+	uint32_t got_relocation;
 
 	unsigned int register_count;
 	const char *const *register_names;
@@ -41,6 +43,8 @@ struct arch {
 	uint16_t signal_error_offset;
 	uint16_t signal_fault_address_offset;
 	uint8_t page_fault_trap; /* the trap number that goes with a fault address */
+	/* Whether `signal_info_offset` bytes read at `sp` are shaped like the kernel's signal frame. */
+	bool (*is_signal_frame)(const uint8_t *bytes, uint64_t sp);
 
 	bool (*is_canonical)(uint64_t address);
 	/* Decodes the instruction that starts `bytes` and lives at `address`. False if it is invalid or cut short. */

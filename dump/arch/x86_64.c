@@ -1,6 +1,7 @@
 #include "dump/arch/x86_64.h"
 
 #include <elf.h>
+#include <string.h>
 
 #include "base/list.h"
 
@@ -27,6 +28,18 @@ static const uint16_t signal_register_offset[] = {
 	[RIP] = SIGCONTEXT(16),
 };
 
+#define USER_CODE_SEGMENT 0x33
+
+/* The kernel sets a few flags, no link, the code segment, and a pointer to the FPU state just above. */
+static bool is_signal_frame(const uint8_t *bytes, uint64_t sp)
+{
+	uint64_t words[UCONTEXT_SIZE / 8];
+
+	memcpy(words, bytes, sizeof(words));
+	return words[0] <= 7 && words[1] == 0 && (uint16_t)words[SIGCONTEXT(18) / 8] == USER_CODE_SEGMENT &&
+	       words[SIGCONTEXT(23) / 8] - (sp + UCONTEXT_SIZE) < 1024;
+}
+
 /* With four levels of page tables. Linux hands out wider addresses only to programs that ask for them. */
 static bool is_canonical(uint64_t address)
 {
@@ -36,6 +49,8 @@ static bool is_canonical(uint64_t address)
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
 	.elf_machine = EM_X86_64,
+	.jump_slot_relocation = R_X86_64_JUMP_SLOT,
+	.got_relocation = R_X86_64_GLOB_DAT,
 	.register_count = ARRAY_COUNT(names),
 	.register_names = names,
 	.pc = RIP,
@@ -59,6 +74,7 @@ const struct arch arch_x86_64 = {
 	.signal_trap_offset = SIGCONTEXT(20),
 	.signal_fault_address_offset = SIGCONTEXT(22),
 	.page_fault_trap = 14,
+	.is_signal_frame = is_signal_frame,
 	.is_canonical = is_canonical,
 	.lift = x86_64_lift,
 };

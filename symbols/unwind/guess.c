@@ -1,0 +1,219 @@
+/*
+ * Finds a caller where CFI cannot: by the frame pointer, or by scanning the stack. A stack is full of stale return
+ * addresses, so a candidate counts only if its call can lead to the frame below, and the frames above it fit as well.
+ */
+#include <sys/param.h>
+
+#include "dump/memory.h"
+#include "symbols/names.h"
+#include "symbols/unwind/calls.h"
+#include "symbols/unwind/step.h"
+
+#define WORD sizeof(uint64_t)
+#define MAX_SCAN_SIZE (UINT64_C(256) << 10)
+#define MAX_CHECKED_FRAMES 24
+#define MAX_PROLOGUE_INSTRUCTIONS 32
+/* glibc's clone() ends its FDE before the system call, about this far from its start. */
+#define UNCOVERED_TAIL_SIZE 128
+
+struct search {
+	struct modules *modules;
+	const struct arch *arch;
+	const struct register_set *registers;
+	uint64_t origin; /* the pc of the frame below; 0 when that is lost */
+	uint64_t low;
+	uint64_t high;
+};
+
+/* How far the prologue moves sp after it has set the frame pointer. */
+static bool frame_pointer_distance(struct modules *modules, uint64_t pc, uint64_t *distance)
+{
+	const struct arch *arch = modules->dump->arch;
+	struct instruction instruction;
+	struct code_range function;
+	bool is_set = false;
+
+	if (!function_range_at(modules, pc, &function))
+		return false;
+	uint64_t at = function.start;
+	for (int i = 0; i < MAX_PROLOGUE_INSTRUCTIONS && instruction_at(modules->dump, at, &instruction) &&
+	                instruction.flow <= FLOW_PADDING;
+	     i++, at += instruction.length) {
+		for (const struct effect *effect = instruction.effects;
+		     effect < instruction.effects + instruction.effect_count; effect++) {
+			if (effect->kind != EFFECT_SET || effect->operand.base != arch->sp)
+				continue;
+			if (effect->target == arch->frame_pointer) {
+				*distance = (uint64_t)effect->operand.offset;
+				is_set = true;
+			} else if (effect->target == arch->sp && is_set) {
+				*distance -= (uint64_t)effect->operand.offset;
+			}
+		}
+	}
+	return is_set;
+}
+
+static bool may_be_return_address(struct modules *modules, uint64_t address)
+{
+	if (!address_is_code(modules, address - 1))
+		return false;
+	const struct call_site *site = call_site_before(modules, address);
+	return site->is_call || !site->readable;
+}
+
+/* Whether each frame from `frame` upwards was called by the next. `*last` is the first pc without CFI, or 0. */
+static bool callers_fit(struct modules *modules, struct register_set frame, bool interrupted, uint64_t *last)
+{
+	const struct arch *arch = modules->dump->arch;
+	struct register_set caller;
+
+	*last = 0;
+	for (int i = 0; i < MAX_CHECKED_FRAMES; i++, frame = caller) {
+		uint64_t pc = frame.values[arch->pc] - (i || !interrupted);
+		enum step_result result = cfi_step(modules, pc, &frame, &caller);
+
+		if (result == STEP_NO_RULES)
+			*last = pc;
+		if (result != STEP_DONE)
+			return result != STEP_FAILED;
+		uint64_t address = caller.values[arch->pc];
+		if (is_signal_trampoline(modules, address, caller.values[arch->sp]))
+			return true;
+		if (caller.values[arch->sp] <= frame.values[arch->sp] || !may_be_return_address(modules, address) ||
+		    call_reaches(modules, call_site_before(modules, address)->target, pc) == REACH_NO)
+			return false;
+	}
+	return true;
+}
+
+static struct register_set returned_to(const struct arch *arch, uint64_t slot, uint64_t address)
+{
+	struct register_set caller = {0};
+
+	register_put(&caller, arch->pc, address);
+	register_put(&caller, arch->sp, slot + WORD);
+	return caller;
+}
+
+static bool is_live_signal_frame(const struct search *search, uint64_t slot, uint64_t address)
+{
+	struct register_set interrupted;
+	uint64_t last;
+
+	return is_signal_trampoline(search->modules, address, slot + WORD) &&
+	       looks_like_signal_frame(search->modules->dump, slot + WORD) &&
+	       signal_frame_step(search->modules->dump, slot + WORD, &interrupted) &&
+	       callers_fit(search->modules, interrupted, true, &last);
+}
+
+static bool try_slot(const struct search *search, uint64_t slot, uint64_t address, struct register_set *caller)
+{
+	struct modules *modules = search->modules;
+	uint64_t distance, last;
+
+	if (!address_is_code(modules, address))
+		return false;
+	*caller = returned_to(search->arch, slot, address);
+	if (is_live_signal_frame(search, slot, address))
+		return true;
+	const struct call_site *site = call_site_before(modules, address);
+	if (!site->is_call)
+		return false;
+
+	enum reach reach = REACH_MAYBE;
+	if (search->origin && site->target)
+		reach = search->origin - site->target < UNCOVERED_TAIL_SIZE
+		                ? REACH_YES
+		                : call_reaches_unknown_code(modules, site->target);
+	if (cfi_uses_frame_pointer(modules, address - 1) && frame_pointer_distance(modules, address - 1, &distance))
+		register_put(caller, search->arch->frame_pointer, slot + WORD + distance);
+	if (reach == REACH_NO || !callers_fit(modules, *caller, false, &last))
+		return false;
+	/* Calls that the code below made, and that have returned, leave just such a chain behind. */
+	return reach == REACH_YES || !last || module_at(modules, last) != module_at(modules, search->origin);
+}
+
+static bool scan(const struct search *search, uint64_t end, struct register_set *caller)
+{
+	uint64_t word;
+
+	for (uint64_t slot = roundup(search->low, WORD); slot < end && slot - search->low < MAX_SCAN_SIZE; slot += WORD)
+		if (memory_word(search->modules->dump, slot, &word) && module_at(search->modules, word) &&
+		    try_slot(search, slot, word, caller))
+			return true;
+	return false;
+}
+
+static bool follow_frame_pointer(const struct search *search, struct register_set *caller)
+{
+	struct modules *modules = search->modules;
+	uint64_t frame, outer, address, last;
+
+	if (!register_get(search->registers, search->arch->frame_pointer, &frame) || frame < search->low ||
+	    frame >= search->high || frame % WORD || !memory_word(modules->dump, frame, &outer) ||
+	    !memory_word(modules->dump, frame + WORD, &address))
+		return false;
+	*caller = returned_to(search->arch, frame + WORD, address);
+	register_put(caller, search->arch->frame_pointer, outer);
+	if (is_signal_trampoline(modules, address, frame + 2 * WORD))
+		return true;
+	if (!may_be_return_address(modules, address))
+		return false;
+	if (cfi_covers(modules, address - 1))
+		return callers_fit(modules, *caller, false, &last);
+	/* With no code to check, the register may just point at a local. A real frame is aligned and links upwards. */
+	return call_site_before(modules, address)->is_call ||
+	       (frame % (2 * WORD) == 0 && outer > frame && outer < search->high);
+}
+
+/* The end of the stack that `sp` is in, or has just overrun. */
+static uint64_t stack_end(const struct dump *dump, const struct thread *thread, uint64_t sp)
+{
+	for (uint64_t at = sp; at - sp < MAX_SCAN_SIZE; at += dump->page_size) {
+		const struct segment *segment = dump_segment_at(dump, at);
+
+		/* A thread's descriptor sits on top of its stack. */
+		if (segment && segment->writable)
+			return thread->thread_pointer > sp ? MIN(thread->thread_pointer, segment->end) : segment->end;
+	}
+	return sp;
+}
+
+bool guess_caller(struct modules *modules, const struct thread *thread, const struct register_set *registers,
+                  struct register_set *caller, enum frame_trust *trust)
+{
+	const struct arch *arch = modules->dump->arch;
+	struct search search = {
+		.modules = modules, .arch = arch, .registers = registers, .low = registers->values[arch->sp]};
+	struct register_set linked;
+
+	register_get(registers, arch->pc, &search.origin);
+	search.high = stack_end(modules->dump, thread, search.low);
+
+	/* Code that keeps no frame pointer leaves its caller's in the register, and following that skips the caller. */
+	bool has_link = follow_frame_pointer(&search, &linked);
+	*trust = TRUST_SCAN;
+	if (scan(&search, has_link ? linked.values[arch->sp] - WORD : search.high, caller))
+		return true;
+	if (has_link) {
+		*caller = linked;
+		*trust = TRUST_FRAME_POINTER;
+	}
+	return has_link;
+}
+
+bool guess_bad_call(struct modules *modules, const struct register_set *registers, struct register_set *caller)
+{
+	const struct arch *arch = modules->dump->arch;
+	uint64_t sp = registers->values[arch->sp], address;
+
+	if (!memory_word(modules->dump, sp, &address) ||
+	    !(may_be_return_address(modules, address) || is_signal_trampoline(modules, address, sp + WORD)))
+		return false;
+	*caller = *registers;
+	caller->known &= arch->callee_saved;
+	register_put(caller, arch->pc, address);
+	register_put(caller, arch->sp, sp + arch->return_address_size);
+	return true;
+}

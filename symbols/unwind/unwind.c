@@ -1,0 +1,350 @@
+/* The loop over frames: picks a way to take each step, checks what it gives, and says why it stopped. */
+#include "symbols/unwind/unwind.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "dump/memory.h"
+#include "symbols/names.h"
+#include "symbols/unwind/calls.h"
+#include "symbols/unwind/step.h"
+
+/* Twice what a stack of the usual 8 MiB can hold. */
+#define MAX_FRAMES (1 << 20)
+/* Once all threads together have this many frames, the rest get a few each. */
+#define MAX_TOTAL_FRAMES (1 << 22)
+#define MIN_FRAMES 64
+#define MAX_STACK_SWITCHES 32
+/* A stack longer than this keeps the list that it was built in. */
+#define MAX_COPIED_FRAMES 4096
+/* The entry point calls into libc within this many bytes. */
+#define ENTRY_CODE_SIZE 64
+
+/* The known registers other than pc and sp, in order. Frames that agree share one. */
+struct frame_registers {
+	uint64_t known;
+	uint8_t pc;
+	uint8_t sp;
+	uint64_t values[];
+};
+
+struct unwinder {
+	struct modules *modules;
+	enum unwind_engine engine;
+	struct libunwind_engine *libunwind;
+	const struct stack **stacks; /* by thread index */
+	LIST(struct frame) scratch;
+	size_t total_frames;
+	uint64_t entry;
+};
+
+struct walk {
+	struct unwinder *unwinder;
+	struct modules *modules;
+	const struct arch *arch;
+	struct stack *stack;
+	struct register_set registers; /* of the last frame */
+	uint64_t switches[MAX_STACK_SWITCHES];
+	size_t switch_count;
+};
+
+struct unwinder *unwinder_create(struct modules *modules, enum unwind_engine engine)
+{
+	const struct dump *dump = modules->dump;
+	struct unwinder *unwinder = ARENA_NEW(dump->arena, struct unwinder);
+
+	unwinder->modules = modules;
+	unwinder->engine = engine;
+	unwinder->stacks = arena_array(dump->arena, dump->threads.count, sizeof(*unwinder->stacks));
+	dump_auxv(dump, AT_ENTRY, &unwinder->entry);
+	return unwinder;
+}
+
+static const struct frame_registers *pack_registers(const struct walk *walk, const struct frame_registers *previous)
+{
+	const struct arch *arch = walk->arch;
+	uint64_t known = walk->registers.known & ~(REGISTER_BIT(arch->pc) | REGISTER_BIT(arch->sp));
+	uint64_t values[ARCH_MAX_REGISTERS];
+	size_t count = 0;
+
+	for (uint64_t rest = known; rest; rest &= rest - 1)
+		values[count++] = walk->registers.values[__builtin_ctzll(rest)];
+	size_t size = count * sizeof(values[0]);
+	if (previous && previous->known == known && !memcmp(previous->values, values, size))
+		return previous;
+
+	struct frame_registers *packed = arena_array(walk->modules->dump->arena, 1, sizeof(*packed) + size);
+	*packed = (struct frame_registers){.known = known, .pc = (uint8_t)arch->pc, .sp = (uint8_t)arch->sp};
+	memcpy(packed->values, values, size);
+	return packed;
+}
+
+bool frame_register(const struct frame *frame, unsigned int number, uint64_t *value)
+{
+	const struct frame_registers *registers = frame->registers;
+
+	if (number == registers->pc || number == registers->sp)
+		*value = number == registers->pc ? frame->pc : frame->sp;
+	else if (number < ARCH_MAX_REGISTERS && registers->known & REGISTER_BIT(number))
+		*value = registers->values[__builtin_popcountll(registers->known & (REGISTER_BIT(number) - 1))];
+	else
+		return false;
+	return true;
+}
+
+struct register_set frame_register_set(const struct frame *frame)
+{
+	struct register_set set = {0};
+	uint64_t value;
+
+	for (unsigned int number = 0; number < ARCH_MAX_REGISTERS; number++)
+		if (frame_register(frame, number, &value))
+			register_put(&set, number, value);
+	return set;
+}
+
+static const struct frame *last_frame(const struct walk *walk)
+{
+	return &walk->unwinder->scratch.items[walk->unwinder->scratch.count - 1];
+}
+
+static void add_frame(struct walk *walk, const struct register_set *registers, enum frame_trust trust)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	struct frame frame = {
+		.pc = registers->values[walk->arch->pc], .sp = registers->values[walk->arch->sp], .trust = trust};
+
+	walk->registers = *registers;
+	frame.registers = pack_registers(walk, unwinder->scratch.count ? last_frame(walk)->registers : NULL);
+	frame.is_trampoline = is_signal_trampoline(walk->modules, frame.pc + frame_was_interrupted(&frame), frame.sp);
+	if (walk->stack->certain_count == unwinder->scratch.count && trust < TRUST_FRAME_POINTER)
+		walk->stack->certain_count++;
+	LIST_PUSH(walk->modules->dump->arena, &unwinder->scratch, frame);
+}
+
+/* Records the first reason why frames are missing. Returns false, for a step that ends the walk. */
+__attribute__((format(printf, 2, 3))) static bool lose_frames(struct walk *walk, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (!walk->stack->incomplete)
+		walk->stack->incomplete = arena_vprintf(walk->modules->dump->arena, format, arguments);
+	va_end(arguments);
+	return false;
+}
+
+/* A caller's frame is above its callee's, except where the thread changed stacks, and it does not do that in circles.
+ */
+static bool advance(struct walk *walk, const struct register_set *caller, enum frame_trust trust)
+{
+	uint64_t sp = caller->values[walk->arch->sp];
+
+	if (sp <= last_frame(walk)->sp) {
+		bool loops = walk->switch_count == MAX_STACK_SWITCHES ||
+		             (sp == last_frame(walk)->sp && caller->values[walk->arch->pc] == last_frame(walk)->pc);
+
+		for (size_t i = 0; i < walk->switch_count; i++)
+			loops |= walk->switches[i] == sp;
+		if (loops)
+			return lose_frames(walk, "the stack leads back into itself at 0x%" PRIx64, sp);
+		walk->switches[walk->switch_count++] = sp;
+	}
+	add_frame(walk, caller, trust);
+	return true;
+}
+
+static bool guess(struct walk *walk, const struct register_set *from)
+{
+	struct register_set caller;
+	enum frame_trust trust;
+
+	return walk->unwinder->engine == UNWIND_AUTO &&
+	       guess_caller(walk->modules, walk->stack->thread, from, &caller, &trust) && advance(walk, &caller, trust);
+}
+
+/* `returned` has the registers as they would be after a return to something that is not code. */
+static bool step_over_smashed_slot(struct walk *walk, struct register_set returned)
+{
+	struct stack *stack = walk->stack;
+	uint64_t value = returned.values[walk->arch->pc];
+	uint64_t slot = returned.values[walk->arch->sp] - walk->arch->return_address_size;
+
+	/* After a guess, the fault may as well be the guess's. */
+	if (!stack->smashed_slot && stack->certain_count == walk->unwinder->scratch.count) {
+		stack->smashed_slot = slot;
+		stack->smashed_value = value;
+	}
+	lose_frames(walk, "the return address at 0x%" PRIx64 " is 0x%" PRIx64 ", which is not code", slot, value);
+	returned.known &= ~REGISTER_BIT(walk->arch->pc);
+	/* Coroutine libraries end their stacks with a zero, and what lies beyond is not the thread's. */
+	return value && guess(walk, &returned);
+}
+
+static bool step_from_bad_pc(struct walk *walk)
+{
+	const struct frame *frame = last_frame(walk);
+	struct register_set caller;
+	uint64_t popped;
+	bool just_returned = memory_word(walk->modules->dump, frame->sp - walk->arch->return_address_size, &popped) &&
+	                     popped == frame->pc;
+
+	if (guess_bad_call(walk->modules, &walk->registers, &caller))
+		return advance(walk, &caller, TRUST_CALL);
+	if (just_returned)
+		return step_over_smashed_slot(walk, walk->registers);
+	lose_frames(walk, "0x%" PRIx64 " is not code, and no call led there", frame->pc);
+	caller = walk->registers;
+	caller.known &= ~REGISTER_BIT(walk->arch->pc);
+	return guess(walk, &caller);
+}
+
+static enum step_result step_by_rules(struct walk *walk, struct register_set *caller, enum frame_trust *trust)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	uint64_t pc = frame_lookup_pc(last_frame(walk));
+	enum step_result first = STEP_NO_RULES;
+
+	*trust = TRUST_CFI;
+	if (unwinder->engine != UNWIND_LIBUNWIND)
+		first = cfi_step(walk->modules, pc, &walk->registers, caller);
+	if (first == STEP_DONE || first == STEP_OUTERMOST || unwinder->engine == UNWIND_LIBDW)
+		return first;
+
+	if (!unwinder->libunwind)
+		unwinder->libunwind = libunwind_create(walk->modules);
+	*trust = TRUST_LIBUNWIND;
+	enum step_result second = libunwind_step(unwinder->libunwind, pc, &walk->registers, caller);
+	return second == STEP_NO_RULES ? first : second;
+}
+
+/* The program's entry point, or the function that makecontext() puts under a coroutine in place of a caller. */
+static bool is_outermost_without_rules(const struct walk *walk)
+{
+	const struct frame *frame = last_frame(walk);
+	struct code_range function;
+
+	return !frame_was_interrupted(frame) &&
+	       (frame->pc - walk->unwinder->entry < ENTRY_CODE_SIZE ||
+	        (function_range_at(walk->modules, frame->pc, &function) && function.start == frame->pc &&
+	         !call_site_before(walk->modules, frame->pc)->is_call));
+}
+
+static bool step_without_rules(struct walk *walk)
+{
+	const struct frame frame = *last_frame(walk);
+	const struct module *module = module_at(walk->modules, frame.pc);
+
+	if (is_outermost_without_rules(walk))
+		return false;
+	if (frame_was_interrupted(&frame) && !address_is_code(walk->modules, frame.pc))
+		return step_from_bad_pc(walk);
+	if (module && (module->status == MODULE_MISSING || module->status == MODULE_MISMATCH))
+		lose_frames(walk, "no matching file for %s is at hand", module->name);
+	else
+		lose_frames(walk, "the code at 0x%" PRIx64 " has no unwind information", frame.pc);
+	return guess(walk, &walk->registers);
+}
+
+static bool step_after_failure(struct walk *walk)
+{
+	const struct dump *dump = walk->modules->dump;
+	const struct frame *frame = last_frame(walk);
+	uint64_t cfa;
+
+	if (cfi_frame_address(walk->modules, frame_lookup_pc(frame), &walk->registers, &cfa)) {
+		uint64_t slot = cfa - walk->arch->return_address_size;
+
+		lose_frames(walk, "the return address at 0x%" PRIx64 " is %s", slot,
+		            memory_ok(memory_probe(dump, slot)) ? "not where the unwind information says"
+		                                                : memory_status_name(memory_probe(dump, slot)));
+	} else {
+		lose_frames(walk, "the frame at 0x%" PRIx64 " is located by a value that was lost", frame->pc);
+	}
+	struct register_set from = walk->registers;
+	from.known &= ~REGISTER_BIT(walk->arch->pc);
+	return guess(walk, &from);
+}
+
+/* Adds the next frame, or returns false. */
+static bool step(struct walk *walk)
+{
+	const struct frame *frame = last_frame(walk);
+	struct register_set caller;
+	enum frame_trust trust;
+
+	if (frame->is_trampoline)
+		return signal_frame_step(walk->modules->dump, frame->sp, &caller)
+		               ? advance(walk, &caller, TRUST_SIGNAL)
+		               : lose_frames(walk, "the signal frame at 0x%" PRIx64 " is not in the core", frame->sp);
+
+	switch (step_by_rules(walk, &caller, &trust)) {
+	case STEP_OUTERMOST:
+		return false;
+	case STEP_NO_RULES:
+		return step_without_rules(walk);
+	case STEP_FAILED:
+		return step_after_failure(walk);
+	case STEP_DONE:
+		break;
+	}
+	uint64_t address = caller.values[walk->arch->pc];
+	if (cfi_covers(walk->modules, address - 1) || address_is_code(walk->modules, address - 1))
+		return advance(walk, &caller, trust);
+	return step_over_smashed_slot(walk, caller);
+}
+
+static void keep_frames(struct unwinder *unwinder, struct stack *stack)
+{
+	size_t count = unwinder->scratch.count;
+
+	stack->frames.count = stack->frames.capacity = count;
+	stack->frames.items = unwinder->scratch.items;
+	if (count > MAX_COPIED_FRAMES) {
+		memset(&unwinder->scratch, 0, sizeof(unwinder->scratch));
+	} else {
+		stack->frames.items = arena_array(unwinder->modules->dump->arena, count, sizeof(struct frame));
+		memcpy(stack->frames.items, unwinder->scratch.items, count * sizeof(struct frame));
+	}
+	unwinder->scratch.count = 0;
+	unwinder->total_frames += count;
+}
+
+const struct stack *unwind_thread(struct unwinder *unwinder, const struct thread *thread)
+{
+	const struct dump *dump = unwinder->modules->dump;
+	bool is_listed = thread->index < dump->threads.count && thread == &dump->threads.items[thread->index];
+
+	if (is_listed && unwinder->stacks[thread->index])
+		return unwinder->stacks[thread->index];
+
+	struct stack *stack = ARENA_NEW(dump->arena, struct stack);
+	struct walk walk = {.unwinder = unwinder, .modules = unwinder->modules, .arch = dump->arch, .stack = stack};
+	size_t limit = unwinder->total_frames < MAX_TOTAL_FRAMES ? MAX_FRAMES : MIN_FRAMES;
+	struct register_set registers = {0};
+
+	stack->thread = thread;
+	for (unsigned int number = 0; number < dump->arch->register_count; number++)
+		register_put(&registers, number, thread->registers[number]);
+	add_frame(&walk, &registers, TRUST_CONTEXT);
+	while (step(&walk))
+		if (unwinder->scratch.count >= limit) {
+			lose_frames(&walk, "unwinding stopped after %zu frames", limit);
+			break;
+		}
+	keep_frames(unwinder, stack);
+	if (is_listed)
+		unwinder->stacks[thread->index] = stack;
+	return stack;
+}
+
+const char *frame_trust_name(enum frame_trust trust)
+{
+	static const char *const names[] = {
+		[TRUST_CONTEXT] = "context",     [TRUST_SIGNAL] = "signal", [TRUST_CFI] = "cfi",
+		[TRUST_LIBUNWIND] = "libunwind", [TRUST_CALL] = "call",     [TRUST_FRAME_POINTER] = "frame-pointer",
+		[TRUST_SCAN] = "scan",
+	};
+
+	return names[trust];
+}
