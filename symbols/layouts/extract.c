@@ -110,7 +110,8 @@ static bool keeps_members(const void *context, const struct layout *nested, unsi
 static bool check_label(const char *label, struct error *error)
 {
 	return !label || pack_text_is_plain(label) ||
-	       error_set(error, "use printable ASCII", "\"%s\" cannot stand in a layout pack", label);
+	       error_set(error, "use printable ASCII, without quotes or backslashes",
+	                 "\"%s\" cannot stand in a layout pack", label);
 }
 
 bool pack_extract(struct arena *arena, const struct extraction *request, struct pack *out, struct error *error)

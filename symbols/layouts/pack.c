@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,7 +27,7 @@ bool pack_text_is_plain(const char *text)
 {
 	if (!text || !*text)
 		return false;
-	while (*text >= ' ' && *text <= '~')
+	while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
 		text++;
 	return !*text;
 }
@@ -37,8 +38,20 @@ bool pack_malformed(const struct pack *pack, const char *problem, struct error *
 	                 "layout pack %s is malformed: %s", pack->path, problem);
 }
 
-/* The text is terminated. */
-static bool read_file(struct arena *arena, const char *path, const char **text, size_t *size, struct error *error)
+struct mapping {
+	char *text; /* not terminated */
+	size_t size;
+};
+
+static void release_mapping(void *handle)
+{
+	const struct mapping *mapping = handle;
+
+	munmap(mapping->text, mapping->size);
+}
+
+/* O_NONBLOCK, because opening a FIFO would wait for a writer. */
+static bool map_file(struct arena *arena, const char *path, struct mapping *mapping, struct error *error)
 {
 	int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
@@ -46,21 +59,22 @@ static bool read_file(struct arena *arena, const char *path, const char **text, 
 	if (file < 0)
 		return error_set(error, "check the path and its permissions", "cannot read layout pack %s: %s", path,
 		                 strerror(errno));
-	if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MAX_PACK_SIZE) {
+	if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || !status.st_size ||
+	    status.st_size > MAX_PACK_SIZE) {
 		close(file);
-		return error_set(error, MAKE_A_PACK, "%s is not a layout pack: not a regular file of at most 16 MiB",
-		                 path);
+		return error_set(error, MAKE_A_PACK,
+		                 "%s is not a layout pack: it is empty, over 16 MiB or not a regular file", path);
 	}
+	mapping->size = (size_t)status.st_size;
+	mapping->text = mmap(NULL, mapping->size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file, 0);
 
-	char *bytes = arena_array(arena, (size_t)status.st_size + 1, 1);
-	ssize_t length = read(file, bytes, (size_t)status.st_size);
 	int cause = errno;
 
 	close(file);
-	if (length < 0)
-		return error_set(error, "check the file", "cannot read layout pack %s: %s", path, strerror(cause));
-	*text = bytes;
-	*size = (size_t)length;
+	if (mapping->text == MAP_FAILED)
+		return error_set(error, "copy it to a local disk", "cannot read layout pack %s: %s", path,
+		                 strerror(cause));
+	arena_defer(arena, release_mapping, mapping);
 	return true;
 }
 
@@ -97,26 +111,35 @@ static bool read_header(struct arena *arena, json_t *root, struct pack *pack, st
 	return true;
 }
 
+static bool ends_with(const char *start, const char *end, const char *suffix)
+{
+	return (size_t)(end - start) >= strlen(suffix) && memcmp(end - strlen(suffix), suffix, strlen(suffix)) == 0;
+}
+
 /* Parsing every shipped pack would take longer than the rest of a verdict. False if the lines are not as written. */
 static bool split_lines(struct arena *arena, const char *text, size_t size, struct pack *pack)
 {
-	const char *line = strchr(text, '\n');
-	size_t header_length = line ? (size_t)(++line - text) : 0;
 	struct error ignored;
 
-	if (header_length < strlen(TYPES_OPEN) || !text_starts_with(line - strlen(TYPES_OPEN), TYPES_OPEN))
+	if (!ends_with(text, text + size, "\n" TYPES_CLOSE))
 		return false;
 
-	json_t *root = json_loads(arena_printf(arena, "%.*s" TYPES_CLOSE, (int)header_length, text), 0, NULL);
+	const char *last_line = text + size - strlen(TYPES_CLOSE);
+	const char *line = (const char *)rawmemchr(text, '\n') + 1;
+
+	if (!ends_with(text, line, TYPES_OPEN))
+		return false;
+
+	json_t *root = json_loads(arena_printf(arena, "%.*s" TYPES_CLOSE, (int)(line - text), text), 0, NULL);
 
 	arena_defer(arena, release_json, root);
 	if (!read_header(arena, root, pack, &ignored))
 		return false;
-	while (*line == '"') {
-		const char *end = strchr(line, '\n');
-		const char *name_end = line + 1 + strcspn(line + 1, "\"\\\n");
+	while (line < last_line) {
+		const char *end = rawmemchr(line, '\n');
+		const char *name_end = memmem(line, (size_t)(end - line), "\":{", 3);
 
-		if (!end || !text_starts_with(name_end, "\":{"))
+		if (*line != '"' || !name_end || name_end == line)
 			return false;
 
 		struct pack_type *type = LIST_ADD(arena, &pack->types);
@@ -126,7 +149,7 @@ static bool split_lines(struct arena *arena, const char *text, size_t size, stru
 		type->length = (size_t)(end - type->text) - (end[-1] == ',');
 		line = end + 1;
 	}
-	return text_equal(line, TYPES_CLOSE) && line + strlen(TYPES_CLOSE) == text + size;
+	return true;
 }
 
 static bool parse_whole(struct arena *arena, const char *text, size_t size, struct pack *pack, struct error *error)
@@ -158,14 +181,13 @@ bool pack_open(struct arena *arena, const char *path, bool shipped, struct pack 
 {
 	const struct pack empty = {.path = path, .shipped = shipped};
 	struct pack pack = empty;
-	const char *text = "";
-	size_t size = 0;
+	struct mapping *file = ARENA_NEW(arena, struct mapping);
 
-	if (!read_file(arena, path, &text, &size, error))
+	if (!map_file(arena, path, file, error))
 		return false;
-	if (!shipped || !split_lines(arena, text, size, &pack)) {
+	if (!shipped || !split_lines(arena, file->text, file->size, &pack)) {
 		pack = empty;
-		if (!parse_whole(arena, text, size, &pack, error))
+		if (!parse_whole(arena, file->text, file->size, &pack, error))
 			return false;
 	}
 	*out = pack;

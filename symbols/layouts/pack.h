@@ -48,7 +48,10 @@ struct pack_type pack_type_encode(struct arena *arena, const struct layout *layo
                                   bool (*keeps)(const void *context, const struct layout *nested, unsigned int depth),
                                   const void *context);
 
-/* Whether a name or label can stand in a pack: printable ASCII, and not empty. */
+/* By enum member_kind; ends with NULL. */
+extern const char *const pack_kind_names[];
+
+/* Whether a name or label can stand in a pack: printable ASCII that JSON need not escape, and not empty. */
 bool pack_text_is_plain(const char *text);
 /* Fills `error` for a pack that is damaged in the way that `problem` says. Returns false. */
 bool pack_malformed(const struct pack *pack, const char *problem, struct error *error);
