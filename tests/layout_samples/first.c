@@ -1,0 +1,3 @@
+#include "sample.h"
+
+struct sample sample;
