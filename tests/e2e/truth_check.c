@@ -1,0 +1,169 @@
+#include "tests/e2e/truth_check.h"
+
+#include <unistd.h>
+
+#define TRUTH_FORMAT 1
+
+json_t *fixture_truth(const char *fixture)
+{
+	json_t *truth = parse_json(fixture, read_file(fixture_file(fixture, "truth.json"), NULL));
+	const char *ending = fixture_file(fixture, "signal");
+
+	cr_assert_eq(number_at(truth, "format"), TRUTH_FORMAT, "%s: unknown format of truth.json", fixture);
+	/* A non-canonical address raises SIGBUS if the compiler happened to keep it in the frame pointer. */
+	if (text_equal(string_at(truth, "signal"), "SIGSEGV") && !access(ending, F_OK) &&
+	    text_starts_with(read_file(ending, NULL), "SIGBUS"))
+		json_object_set_new(truth, "signal", json_string("SIGBUS"));
+	return truth;
+}
+
+static bool contains(const json_t *array, const json_t *value)
+{
+	EACH_JSON (element, (json_t *)array)
+		if (json_equal(element, value))
+			return true;
+	return false;
+}
+
+static const char *describe(const json_t *finding)
+{
+	return TEXT("%s (%s) of %s %s", or_null(string_at(finding, "class")), or_null(string_at(finding, "confidence")),
+	            or_null(string_at(finding, "object.type")), or_null(string_at(finding, "object.address")));
+}
+
+static const char *encode(const json_t *value)
+{
+	char text[200] = "null";
+
+	if (value)
+		text[json_dumpb(value, text, sizeof(text) - 1, JSON_ENCODE_ANY) % sizeof(text)] = '\0';
+	return arena_strdup(test_arena(), text);
+}
+
+/* What the truth leaves out, the report may fill as it likes. */
+static bool agrees(const json_t *expected, const json_t *actual)
+{
+	return !expected || json_equal(expected, actual);
+}
+
+static void expect_member(const char *label, const json_t *expected, const json_t *report, const char *path)
+{
+	cr_expect(agrees(expected, member(report, path)), "%s: %s is %s, not %s", label, path,
+	          encode(member(report, path)), encode(expected));
+}
+
+static bool is_finding(const json_t *finding, const json_t *class, const json_t *object)
+{
+	return json_equal(class, member(finding, "class")) &&
+	       agrees(member(object, "type"), member(finding, "object.type")) &&
+	       agrees(member(object, "address"), member(finding, "object.address"));
+}
+
+static bool is_main_finding(const json_t *finding, const json_t *truth)
+{
+	return is_finding(finding, member(truth, "class"), member(truth, "object"));
+}
+
+static bool is_finding_beside(const json_t *finding, const json_t *truth)
+{
+	return is_finding(finding, member(truth, "beside"), member(truth, "beside_object"));
+}
+
+static bool has_grade(const json_t *finding, const char *grade)
+{
+	return text_equal(string_at(finding, "confidence"), grade);
+}
+
+void expect_no_false_claim(const char *label, const json_t *truth, const json_t *report)
+{
+	EACH_JSON (finding, member(report, "findings"))
+		cr_expect(!has_grade(finding, "confirmed") || is_main_finding(finding, truth) ||
+		                  is_finding_beside(finding, truth),
+		          "%s: FALSE CLAIM: %s", label, describe(finding));
+}
+
+static bool expect_class(const char *label, const json_t *truth, const json_t *report)
+{
+	const json_t *class = member(report, "verdict.class");
+	bool is_right = json_equal(class, member(truth, "class")) || contains(member(truth, "alternatives"), class);
+
+	cr_expect(is_right, "%s: the verdict is %s, not %s of %s", label, describe(member(report, "verdict")),
+	          string_at(truth, "class"), encode(member(truth, "object")));
+	return is_right;
+}
+
+void expect_class_and_address(const char *label, const json_t *truth, const json_t *report)
+{
+	if (expect_class(label, truth, report))
+		expect_member(label, member(truth, "object.address"), report, "verdict.object.address");
+}
+
+static void expect_crash(const char *label, const json_t *truth, const json_t *report)
+{
+	expect_member(label, member(truth, "pid"), report, "process.pid");
+	expect_member(label, member(truth, "signal"), report, "crash.signal");
+	expect_member(label, member(truth, "tid"), report, "crash.tid");
+	expect_member(label, member(truth, "fault_address"), report, "crash.address");
+	if (!member(truth, "signal"))
+		cr_expect_null(member(report, "crash.signal"), "%s: %s is reported, but the process did not crash",
+		               label, string_at(report, "crash.signal"));
+}
+
+static void expect_verdict_details(const char *label, const json_t *truth, const json_t *report)
+{
+	const json_t *verdict = member(report, "verdict");
+
+	expect_member(label, member(truth, "object.type"), report, "verdict.object.type");
+	expect_member(label, member(truth, "object.address"), report, "verdict.object.address");
+	if (member(verdict, "freed_by") || !json_is_true(member(truth, "freer_left_no_trace")))
+		expect_member(label, member(truth, "freed_by"), report, "verdict.freed_by");
+	EACH_JSON (tid, member(truth, "tids"))
+		cr_expect(contains(member(verdict, "tids"), tid), "%s: verdict.tids is %s, without %s", label,
+		          encode(member(verdict, "tids")), encode(tid));
+	for (const char *const *key = WORDS("neighbour", "text"); *key; key++)
+		if (member(truth, *key))
+			cr_expect(mentions(verdict, string_at(truth, *key)), "%s: the verdict does not show the %s %s",
+			          label, *key, string_at(truth, *key));
+}
+
+static void expect_findings(const char *label, const json_t *truth, const json_t *report)
+{
+	const char *class = string_at(truth, "class");
+	bool verbs_are_healthy = text_among(class, WORDS("unrelated", "stack-overflow", "heap-corruption"));
+	bool has_finding_beside = false;
+
+	EACH_JSON (finding, member(report, "findings")) {
+		bool is_note = is_finding_beside(finding, truth) && has_grade(finding, "possible");
+
+		has_finding_beside |= is_finding_beside(finding, truth);
+		cr_expect(!verbs_are_healthy || is_main_finding(finding, truth) || is_note,
+		          "%s: a healthy program got the finding %s", label, describe(finding));
+	}
+	if (member(truth, "beside") && !json_is_true(member(truth, "beside_is_optional")))
+		cr_expect(has_finding_beside, "%s: there is no finding of %s on %s", label, string_at(truth, "beside"),
+		          encode(member(truth, "beside_object")));
+	if (!text_among(string_at(report, "verdict.class"), WORDS("unrelated", "inconclusive")))
+		cr_expect(contains(member(report, "findings"), member(report, "verdict")),
+		          "%s: the verdict is not among the findings", label);
+}
+
+static void expect_known_issue_and_gap(const char *label, const json_t *truth, const json_t *report)
+{
+	const char *commit = string_at(truth, "known_issue"), *gap = string_at(truth, "gap");
+	bool is_listed = false;
+
+	EACH_JSON (issue, member(report, "known_issues"))
+		is_listed |= commit && text_starts_with(string_at(issue, "commit"), commit);
+	cr_expect(!commit || is_listed, "%s: the upstream fix %s is not named", label, commit);
+	cr_expect(!gap || element_with(member(report, "gaps"), "code", gap), "%s: there is no gap %s", label, gap);
+}
+
+void expect_truth(const char *label, const json_t *truth, const json_t *report)
+{
+	expect_crash(label, truth, report);
+	if (expect_class(label, truth, report) && !text_equal(string_at(report, "verdict.class"), "inconclusive"))
+		expect_verdict_details(label, truth, report);
+	expect_findings(label, truth, report);
+	expect_no_false_claim(label, truth, report);
+	expect_known_issue_and_gap(label, truth, report);
+}

@@ -1,0 +1,16 @@
+/* Holds a report against a fixture's truth.json (see fixtures/truth.h). Failures start with `label`. */
+#ifndef TESTS_E2E_TRUTH_CHECK_H
+#define TESTS_E2E_TRUTH_CHECK_H
+
+#include "tests/e2e/harness.h"
+
+json_t *fixture_truth(const char *fixture);
+
+/* Everything that the truth states. */
+void expect_truth(const char *label, const json_t *truth, const json_t *report);
+/* Only the verdict's class and its object's address. */
+void expect_class_and_address(const char *label, const json_t *truth, const json_t *report);
+/* No confirmed finding contradicts the truth. This must hold however little of the core is left. */
+void expect_no_false_claim(const char *label, const json_t *truth, const json_t *report);
+
+#endif
