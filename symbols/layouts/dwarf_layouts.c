@@ -7,6 +7,7 @@
 #define MAX_TYPE_LINKS 64 /* typedefs, qualifiers, pointers and arrays around one type */
 #define MAX_DIMENSIONS 16
 #define MAX_NESTING 32
+#define MAX_NAMESAKES 32
 #define MAX_MEMBERS 16384
 #define MAX_MEMBERS_PER_FILE ((size_t)256 * 1024)
 #define MAX_SIZE (UINT64_C(1) << 48)
@@ -126,6 +127,12 @@ static const char *first_member_name(Dwarf_Die *die)
 	return "";
 }
 
+/* Every unit has its own copy of a header's structs. This tells copies from namesakes without reading them. */
+static bool look_alike(Dwarf_Die *a, Dwarf_Die *b)
+{
+	return dwarf_bytesize(a) == dwarf_bytesize(b) && text_equal(first_member_name(a), first_member_name(b));
+}
+
 /* Units are free to mean different structs by one name. When they do, picking one would be a guess. */
 static bool find_definition(struct dwarf_reader *reader, Dwarf_Die *declaration, Dwarf_Die *out)
 {
@@ -142,8 +149,7 @@ static bool find_definition(struct dwarf_reader *reader, Dwarf_Die *declaration,
 			continue;
 		if (!found)
 			*out = die;
-		else if (dwarf_bytesize(&die) != dwarf_bytesize(out) ||
-		         !text_equal(first_member_name(&die), first_member_name(out)))
+		else if (!look_alike(&die, out))
 			return false;
 		found = true;
 	}
@@ -330,13 +336,28 @@ const struct layout *dwarf_layout_of_pointee(const struct dwarf_type *pointee)
 	return peel(&pointee->die, &peeled) ? read_struct(pointee->reader, &peeled.die, peeled.name, 0) : NULL;
 }
 
+static bool was_tried(Dwarf_Die *die, Dwarf_Die *tried, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (look_alike(die, &tried[i]))
+			return true;
+	return false;
+}
+
 const struct layout *dwarf_layout_named(struct dwarf_reader *reader, const char *type, const char *member)
 {
 	const struct indexed_type *entry = dwarf_index_find(dwarf_reader_index(reader), type);
+	Dwarf_Die tried[MAX_NAMESAKES];
 	struct member found;
 
-	for (; entry; entry = entry->next) {
-		const struct layout *layout = entry->is_declaration ? NULL : dwarf_layout_of(reader, &entry->die, NULL);
+	for (size_t count = 0; entry && count < MAX_NAMESAKES; entry = entry->next) {
+		struct peeled peeled;
+
+		if (entry->is_declaration || !peel(&entry->die, &peeled) || was_tried(&peeled.die, tried, count))
+			continue;
+		tried[count++] = peeled.die;
+
+		const struct layout *layout = dwarf_layout_of(reader, &entry->die, NULL);
 
 		if (layout && (!member || layout_member(layout, member, &found)))
 			return layout;
