@@ -15,6 +15,8 @@ static bool matches(struct arena *arena, const struct known_issue *issue, const 
 {
 	if (!shares_class(issue, facts) || (issue->conditions & facts->conditions_false))
 		return false;
+	if (issue->object && facts->object_type && !text_equal(issue->object, facts->object_type))
+		return false;
 
 	bool conditions_seen = issue->conditions && !(issue->conditions & ~facts->conditions_true);
 

@@ -16,7 +16,8 @@ enum issue_condition {
 };
 
 struct issue_facts {
-	struct strings classes; /* of the verdict and of every finding */
+	struct strings classes;  /* of the verdict and of every finding */
+	const char *object_type; /* of the first bad link, or NULL */
 	/* Innermost first, from the faulting frame on. A slot is named "table.member": "eth_dev_ops.stats_get". */
 	const struct report_frame *frames;
 	size_t frame_count;

@@ -14,6 +14,7 @@ struct known_issue {
 	const char *title;
 	const char *note;   /* or NULL */
 	const char *driver; /* or NULL */
+	const char *object; /* or NULL */
 	struct strings classes;
 	struct strings stack; /* each is a gap, or names with | between them; the last is no gap */
 	struct strings key_frames;

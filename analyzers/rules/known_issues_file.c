@@ -126,10 +126,11 @@ static bool read_issue(const struct reader *reader, json_t *object, struct known
 	json_error_t problem;
 	json_t *list;
 
-	if (json_unpack_ex(object, &problem, JSON_STRICT, "{ss ss ss s?s s?s s?s so so s?o s?o s?o s?o}", "id",
+	if (json_unpack_ex(object, &problem, JSON_STRICT, "{ss ss ss s?s s?s s?s s?s so so s?o s?o s?o s?o}", "id",
 	                   &issue->id, "project", &issue->project, "title", &issue->title, "commit", &issue->commit,
-	                   "note", &issue->note, "driver", &issue->driver, "classes", &list, "stack", &list,
-	                   "key_frames", &list, "conditions", &list, "introduced", &list, "fixed", &list))
+	                   "note", &issue->note, "driver", &issue->driver, "object", &issue->object, "classes", &list,
+	                   "stack", &list, "key_frames", &list, "conditions", &list, "introduced", &list, "fixed",
+	                   &list))
 		return reject(reader, problem.text);
 	return read_list(reader, object, "classes", is_class, &issue->classes) &&
 	       read_list(reader, object, "stack", is_name, &issue->stack) &&

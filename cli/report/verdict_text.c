@@ -36,7 +36,7 @@ static void write_crash_stack(struct page *page, const struct report *report, co
 
 	if (first) {
 		page_line(page, 2, 6);
-		page_printf(page, STYLE_FAINT, "... #0 to #%zu: a signal handler that ran afterwards", first - 1);
+		page_printf(page, STYLE_FAINT, "... before #%zu: a signal handler that ran afterwards", first);
 	}
 	stack_write(page, thread,
 	            &(struct stack_view){.first_frame = first, .inner_rows = 10, .outer_rows = 2, .arguments = true});
