@@ -5,6 +5,7 @@
 
 static const struct allocator *const allocators[] = {
 	&glibc_allocator,
+	&rte_malloc_allocator,
 };
 
 /* Libraries that replace malloc. Some can also be built not to, so the name alone decides only without the file. */
