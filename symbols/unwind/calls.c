@@ -15,14 +15,6 @@ struct exits {
 	bool computed;
 };
 
-bool instruction_at(const struct dump *dump, uint64_t address, struct instruction *out)
-{
-	uint8_t bytes[INSTRUCTION_MAX_LENGTH];
-	size_t size = memory_read_some(dump, address, bytes, sizeof(bytes));
-
-	return size && dump->arch->lift(bytes, size, address, out);
-}
-
 /* 0 when it is computed. */
 static uint64_t destination(const struct dump *dump, const struct instruction *instruction)
 {

@@ -2,6 +2,7 @@
 #ifndef SYMBOLS_UNWIND_CALLS_H
 #define SYMBOLS_UNWIND_CALLS_H
 
+#include "dump/memory.h"
 #include "symbols/modules.h"
 
 struct call_site {
@@ -25,6 +26,12 @@ enum reach call_reaches_unknown_code(struct modules *modules, uint64_t target);
 /* Whether a chain of direct tail calls leads from the function back to its own start. */
 bool function_may_reenter(struct modules *modules, uint64_t start);
 
-bool instruction_at(const struct dump *dump, uint64_t address, struct instruction *out);
+static inline bool instruction_at(const struct dump *dump, uint64_t address, struct instruction *out)
+{
+	uint8_t bytes[INSTRUCTION_MAX_LENGTH];
+	size_t size = memory_read_some(dump, address, bytes, sizeof(bytes));
+
+	return size && dump->arch->lift(bytes, size, address, out);
+}
 
 #endif
