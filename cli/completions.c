@@ -146,11 +146,10 @@ static void write_fish(FILE *out, struct arena *arena)
 
 		fprintf(out, "complete -c " PROGRAM_NAME " -n 'not __fish_seen_subcommand_from %s' -a %s -d '%s'\n",
 		        command_names(arena), command->name, command->subcommand ? words : command->help);
-		if (words)
-			fprintf(out,
-			        "complete -c " PROGRAM_NAME " -n '__fish_seen_subcommand_from %s; and not "
-			                                    "__fish_seen_subcommand_from %s' -f -a '%s'\n",
-			        command->name, words, words);
+		if (!words)
+			continue;
+		fprintf(out, "complete -c " PROGRAM_NAME " -n '__fish_seen_subcommand_from %s; ", command->name);
+		fprintf(out, "and not __fish_seen_subcommand_from %s' -f -a '%s'\n", words, words);
 	}
 	for (enum option_id id = 0; id < OPTION_COUNT; id++)
 		write_fish_option(out, arena, &option_specs[id]);
