@@ -245,6 +245,7 @@ static bool glibc_word_is_free_mark(void *state, uint64_t address, uint64_t valu
 	/* What is left are links that also look like ordinary pointers. They count only in a chunk that a list holds.
 	 */
 	return is_free_block(glibc, address) && map_get(&glibc->listed, address - CHUNK_HEADER) &&
+	       memory_word(glibc->dump, address, &word) && word == value &&
 	       memory_word(glibc->dump, address - WORD, &word) &&
 	       chunk_has_link(glibc, address - CHUNK_HEADER, size_in(word));
 }

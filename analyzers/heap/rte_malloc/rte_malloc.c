@@ -272,9 +272,9 @@ static bool rte_malloc_find_damage(void *state, struct heap_damage *out)
 		if (!piece->damaged || !memory_word(heap->dump, address, &value) || value == piece->element.heap)
 			continue;
 		*out = (struct heap_damage){.address = address, .value = value, .block = block_of(heap, piece).start};
-		out->description = arena_printf(heap->dump->arena,
-		                                "the heap pointer of the rte_malloc element at 0x%" PRIx64 " is 0x%" PRIx64,
-		                                out->block, value);
+		out->description = arena_printf(
+			heap->dump->arena, "the heap pointer of the rte_malloc element at 0x%" PRIx64 " is 0x%" PRIx64,
+			out->block, value);
 		return true;
 	}
 	if (!heap->index_complete)

@@ -121,7 +121,8 @@ static bool is_state(const struct sample *sample, size_t word)
 	for (size_t i = 0; i < sample->count; i++) {
 		uint64_t value = sample->words[i][word];
 
-		if ((value & STATE_MASK) > ELEMENT_BUSY || (uint32_t)value >> 8 || value >> 32 >= 2 * ELEMENT_MAX_HEADER)
+		if ((value & STATE_MASK) > ELEMENT_BUSY || (uint32_t)value >> 8 ||
+		    value >> 32 >= 2 * ELEMENT_MAX_HEADER)
 			return false;
 		busy |= (value & STATE_MASK) == ELEMENT_BUSY;
 	}
@@ -160,7 +161,8 @@ static bool confirm(const struct dump *dump, const struct sample *sample, const 
 	for (size_t i = 0; i < sample->count; i++) {
 		if (!element_read(dump, shape, sample->addresses[i], &element) ||
 		    !element_is_plausible(shape, &element) || (i > 0 && element.prev != sample->addresses[i - 1]) ||
-		    (i + 1 < sample->count && (element.next != sample->addresses[i + 1] || element.end != element.next)))
+		    (i + 1 < sample->count &&
+		     (element.next != sample->addresses[i + 1] || element.end != element.next)))
 			break;
 		heap = i == 0 ? element.heap : heap;
 		agreeing += element.heap == heap;
@@ -214,7 +216,8 @@ bool shape_find(struct modules *modules, struct layouts *layouts, uint64_t first
 		candidates = layout_candidates(layouts, "dpdk", "malloc_elem");
 	/* The links cannot confirm a pack's idea of where the data begins; the extent of the members can. */
 	EACH (layout, &candidates)
-		if (try_layout(dump, &sample, *layout, out) && (!is_inferred || out->header_size == inferred.header_size))
+		if (try_layout(dump, &sample, *layout, out) &&
+		    (!is_inferred || out->header_size == inferred.header_size))
 			return true;
 	*out = inferred;
 	return is_inferred;

@@ -1,6 +1,7 @@
 /*
- * DPDK's heap is a doubly linked chain of elements, each a header and then its data. The header says whether the element
- * is free. The list heads are in EAL's shared configuration, which cores seldom hold, so only the chain is used.
+ * DPDK's heap is a doubly linked chain of elements, each a header and then its data. The header says whether the
+ * element is free. The list heads are in EAL's shared configuration, which cores seldom hold, so only the chain is
+ * used.
  */
 #ifndef ANALYZERS_HEAP_RTE_MALLOC_SHAPE_H
 #define ANALYZERS_HEAP_RTE_MALLOC_SHAPE_H
