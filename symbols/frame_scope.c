@@ -19,7 +19,23 @@ static uint64_t link_time_pc(const struct frame_scope *frame)
 bool frame_scope_expression(const struct frame_scope *frame, Dwarf_Attribute *attribute, Dwarf_Op **operations,
                             size_t *count)
 {
-	return expression_at(attribute, link_time_pc(frame), operations, count);
+	const struct frame *physical = &frame->stack->frames.items[frame->index];
+	Dwarf_Op *later;
+	size_t later_count;
+	uint64_t value;
+
+	if (!expression_at(attribute, link_time_pc(frame), operations, count))
+		return false;
+	/* clang leaves a variable in its scratch register until the call has returned, and only then names the copy. */
+	int number = expression_register(*operations, *count);
+	if (number >= 0 && !register_get(&frame->registers, (uint64_t)number, &value) &&
+	    !frame_was_interrupted(physical) &&
+	    expression_at(attribute, link_time_pc(frame) + 1, &later, &later_count) && later != *operations &&
+	    only_call_leads_to(frame->modules, physical->pc)) {
+		*operations = later;
+		*count = later_count;
+	}
+	return true;
 }
 
 /* For attributes that compute a value, where a location would compute an address. */

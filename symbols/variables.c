@@ -138,8 +138,7 @@ static void add_variable(const struct frame_scope *frame, Dwarf_Die *die, size_t
 	if (variable.is_argument && is_physical && !variable.has_value && !variable.has_address)
 		fall_back_on_entry(frame, die, &variable);
 	/* Until the prologue has run, the stack slots of unoptimised code hold what an earlier call left there. */
-	if (variable.has_address && frame->in_prologue && !dwarf_hasattr(die, DW_AT_external) &&
-	    !module_at(frame->modules, variable.address))
+	if (variable.has_address && frame->in_prologue && !module_at(frame->modules, variable.address))
 		variable.has_address = variable.has_value = false;
 	LIST_PUSH(frame->modules->dump->arena, variables, variable);
 }

@@ -13,6 +13,8 @@
 struct exits {
 	LIST_MEMBERS(uint64_t);
 	bool computed;
+	LIST(uint64_t) labels; /* the targets of its jumps within itself */
+	bool has_switch;
 };
 
 /* 0 when it is computed. */
@@ -86,8 +88,11 @@ static const struct exits *function_exits(struct modules *modules, const struct 
 		if (instruction.flow != FLOW_JUMP && instruction.flow != FLOW_BRANCH)
 			continue;
 		uint64_t target = destination(dump, &instruction);
-		if (target >= function->start && target < function->end)
+		if (target >= function->start && target < function->end) {
+			LIST_PUSH(dump->arena, &exits->labels, target);
 			continue;
+		}
+		exits->has_switch |= !target;
 		target = target ? past_stub(modules, target) : 0;
 		if (target)
 			LIST_PUSH(dump->arena, exits, target);
@@ -154,4 +159,20 @@ bool function_may_reenter(struct modules *modules, uint64_t start)
 		if (!frame_is_open_at(modules, *exit) && search(modules, *exit, start) == REACH_YES)
 			return true;
 	return false;
+}
+
+bool only_call_leads_to(struct modules *modules, uint64_t return_address)
+{
+	struct instruction next;
+	struct code_range function;
+
+	if (!function_range_at(modules, return_address - 1, &function) || return_address == function.end ||
+	    !instruction_at(modules->dump, return_address, &next) || next.flow == FLOW_PADDING ||
+	    next.flow == FLOW_TRAP)
+		return false;
+	const struct exits *exits = function_exits(modules, &function);
+	EACH (label, &exits->labels)
+		if (*label == return_address)
+			return false;
+	return !exits->has_switch && !exits->computed;
 }

@@ -25,6 +25,8 @@ enum reach call_reaches(struct modules *modules, uint64_t target, uint64_t pc);
 enum reach call_reaches_unknown_code(struct modules *modules, uint64_t target);
 /* Whether a chain of direct tail calls leads from the function back to its own start. */
 bool function_may_reenter(struct modules *modules, uint64_t start);
+/* Whether the code after a call is its continuation alone, which it is not after a call that never returns. */
+bool only_call_leads_to(struct modules *modules, uint64_t return_address);
 
 static inline bool instruction_at(const struct dump *dump, uint64_t address, struct instruction *out)
 {

@@ -13,8 +13,9 @@
 #define MAX_SCAN_SIZE (UINT64_C(256) << 10)
 #define MAX_CHECKED_FRAMES 24
 #define MAX_PROLOGUE_INSTRUCTIONS 32
-/* glibc's clone() ends its FDE before the system call, about this far from its start. */
-#define UNCOVERED_TAIL_SIZE 128
+#define MAX_LEAF_SIZE 128
+/* The entry point calls into libc within this many bytes. */
+#define ENTRY_CODE_SIZE 48
 
 struct search {
 	struct modules *modules;
@@ -24,6 +25,13 @@ struct search {
 	uint64_t low;
 	uint64_t high;
 };
+
+bool is_in_entry_point(const struct dump *dump, uint64_t pc)
+{
+	uint64_t entry;
+
+	return dump_auxv(dump, AT_ENTRY, &entry) && pc - entry < ENTRY_CODE_SIZE;
+}
 
 /* How far the prologue moves sp after it has set the frame pointer. */
 static bool frame_pointer_distance(struct modules *modules, uint64_t pc, uint64_t *distance)
@@ -73,7 +81,7 @@ static bool callers_fit(struct modules *modules, struct register_set frame, bool
 		uint64_t pc = frame.values[arch->pc] - (i || !interrupted);
 		enum step_result result = cfi_step(modules, pc, &frame, &caller);
 
-		if (result == STEP_NO_RULES)
+		if (result == STEP_NO_RULES && !is_in_entry_point(modules->dump, pc))
 			*last = pc;
 		if (result != STEP_DONE)
 			return result != STEP_FAILED;
@@ -123,15 +131,15 @@ static bool try_slot(const struct search *search, uint64_t slot, uint64_t addres
 
 	enum reach reach = REACH_MAYBE;
 	if (search->origin && site->target)
-		reach = search->origin - site->target < UNCOVERED_TAIL_SIZE
-		                ? REACH_YES
-		                : call_reaches_unknown_code(modules, site->target);
+		reach = call_reaches_unknown_code(modules, site->target);
 	if (cfi_uses_frame_pointer(modules, address - 1) && frame_pointer_distance(modules, address - 1, &distance))
 		register_put(caller, search->arch->frame_pointer, slot + WORD + distance);
 	if (reach == REACH_NO || !callers_fit(modules, *caller, false, &last))
 		return false;
-	/* Calls that the code below made, and that have returned, leave just such a chain behind. */
-	return reach == REACH_YES || !last || module_at(modules, last) != module_at(modules, search->origin);
+	/* Calls that the module below made, and that have returned, leave a chain that leads back into it. The program
+	 * is exempt: its stacks all start in libc, which seldom calls it otherwise. */
+	return reach == REACH_YES || !last || module_at(modules, last) != module_at(modules, search->origin) ||
+	       module_at(modules, address) == modules->executable;
 }
 
 static bool scan(const struct search *search, uint64_t end, struct register_set *caller)
@@ -203,13 +211,38 @@ bool guess_caller(struct modules *modules, const struct thread *thread, const st
 	return has_link;
 }
 
-bool guess_bad_call(struct modules *modules, const struct register_set *registers, struct register_set *caller)
+/* Whether the code from `start` to `pc` leaves the stack and the callee-saved registers alone. */
+static bool is_untouched(const struct dump *dump, uint64_t start, uint64_t pc)
+{
+	struct instruction instruction;
+
+	if (pc - start > MAX_LEAF_SIZE)
+		return false;
+	for (; start < pc; start += instruction.length) {
+		if (!instruction_at(dump, start, &instruction) || instruction.flow == FLOW_CALL)
+			return false;
+		uint64_t written = instruction.clobbered;
+		for (unsigned int i = 0; i < instruction.effect_count; i++)
+			if (instruction.effects[i].kind != EFFECT_STORE && instruction.effects[i].kind != EFFECT_SPOIL)
+				written |= REGISTER_BIT(instruction.effects[i].target);
+		if (instruction.flow != FLOW_RETURN &&
+		    written & (dump->arch->callee_saved | REGISTER_BIT(dump->arch->sp)))
+			return false;
+	}
+	return start == pc;
+}
+
+bool guess_fresh_call(struct modules *modules, const struct register_set *registers, struct register_set *caller)
 {
 	const struct arch *arch = modules->dump->arch;
-	uint64_t sp = registers->values[arch->sp], address;
+	uint64_t pc = registers->values[arch->pc], sp = registers->values[arch->sp], address;
 
 	if (!memory_word(modules->dump, sp, &address) ||
 	    !(may_be_return_address(modules, address) || is_signal_trampoline(modules, address, sp + WORD)))
+		return false;
+	/* glibc ends the FDE of clone() before the system call, where the parent of a new thread is often found. */
+	if (address_is_code(modules, pc) &&
+	    !is_untouched(modules->dump, call_site_before(modules, address)->target, pc))
 		return false;
 	*caller = *registers;
 	caller->known &= arch->callee_saved;

@@ -37,8 +37,9 @@ enum step_result libunwind_step(struct libunwind_engine *engine, uint64_t pc, co
                                 struct register_set *caller);
 
 /* guess.c */
-/* For a frame that was interrupted at an address that is not code. */
-bool guess_bad_call(struct modules *modules, const struct register_set *registers, struct register_set *caller);
+bool is_in_entry_point(const struct dump *dump, uint64_t pc);
+/* For an interrupted frame whose return address is still on top: a call to what is not code, or a short leaf. */
+bool guess_fresh_call(struct modules *modules, const struct register_set *registers, struct register_set *caller);
 /*
  * Looks for a caller from the registers' sp upwards. Their pc is the frame that lacks CFI, and is left unknown when the
  * frame below the caller is lost.

@@ -17,8 +17,6 @@
 #define MAX_STACK_SWITCHES 32
 /* A stack longer than this keeps the list that it was built in. */
 #define MAX_COPIED_FRAMES 4096
-/* The entry point calls into libc within this many bytes. */
-#define ENTRY_CODE_SIZE 64
 
 /* The known registers other than pc and sp, in order. Frames that agree share one. */
 struct frame_registers {
@@ -35,7 +33,6 @@ struct unwinder {
 	const struct stack **stacks; /* by thread index */
 	LIST(struct frame) scratch;
 	size_t total_frames;
-	uint64_t entry;
 };
 
 struct walk {
@@ -56,7 +53,6 @@ struct unwinder *unwinder_create(struct modules *modules, enum unwind_engine eng
 	unwinder->modules = modules;
 	unwinder->engine = engine;
 	unwinder->stacks = arena_array(dump->arena, dump->threads.count, sizeof(*unwinder->stacks));
-	dump_auxv(dump, AT_ENTRY, &unwinder->entry);
 	return unwinder;
 }
 
@@ -163,6 +159,12 @@ static bool guess(struct walk *walk, const struct register_set *from)
 	       guess_caller(walk->modules, walk->stack->thread, from, &caller, &trust) && advance(walk, &caller, trust);
 }
 
+static bool guess_past_lost_frame(struct walk *walk, struct register_set from)
+{
+	from.known &= ~REGISTER_BIT(walk->arch->pc);
+	return guess(walk, &from);
+}
+
 /* `returned` has the registers as they would be after a return to something that is not code. */
 static bool step_over_smashed_slot(struct walk *walk, struct register_set returned)
 {
@@ -176,27 +178,21 @@ static bool step_over_smashed_slot(struct walk *walk, struct register_set return
 		stack->smashed_value = value;
 	}
 	lose_frames(walk, "the return address at 0x%" PRIx64 " is 0x%" PRIx64 ", which is not code", slot, value);
-	returned.known &= ~REGISTER_BIT(walk->arch->pc);
 	/* Coroutine libraries end their stacks with a zero, and what lies beyond is not the thread's. */
-	return value && guess(walk, &returned);
+	return value && guess_past_lost_frame(walk, returned);
 }
 
 static bool step_from_bad_pc(struct walk *walk)
 {
 	const struct frame *frame = last_frame(walk);
-	struct register_set caller;
 	uint64_t popped;
 	bool just_returned = memory_word(walk->modules->dump, frame->sp - walk->arch->return_address_size, &popped) &&
 	                     popped == frame->pc;
 
-	if (guess_bad_call(walk->modules, &walk->registers, &caller))
-		return advance(walk, &caller, TRUST_CALL);
 	if (just_returned)
 		return step_over_smashed_slot(walk, walk->registers);
 	lose_frames(walk, "0x%" PRIx64 " is not code, and no call led there", frame->pc);
-	caller = walk->registers;
-	caller.known &= ~REGISTER_BIT(walk->arch->pc);
-	return guess(walk, &caller);
+	return guess_past_lost_frame(walk, walk->registers);
 }
 
 static enum step_result step_by_rules(struct walk *walk, struct register_set *caller, enum frame_trust *trust)
@@ -225,7 +221,7 @@ static bool is_outermost_without_rules(const struct walk *walk)
 	struct code_range function;
 
 	return !frame_was_interrupted(frame) &&
-	       (frame->pc - walk->unwinder->entry < ENTRY_CODE_SIZE ||
+	       (is_in_entry_point(walk->modules->dump, frame->pc) ||
 	        (function_range_at(walk->modules, frame->pc, &function) && function.start == frame->pc &&
 	         !call_site_before(walk->modules, frame->pc)->is_call));
 }
@@ -234,9 +230,12 @@ static bool step_without_rules(struct walk *walk)
 {
 	const struct frame frame = *last_frame(walk);
 	const struct module *module = module_at(walk->modules, frame.pc);
+	struct register_set caller;
 
 	if (is_outermost_without_rules(walk))
 		return false;
+	if (frame_was_interrupted(&frame) && guess_fresh_call(walk->modules, &walk->registers, &caller))
+		return advance(walk, &caller, TRUST_CALL);
 	if (frame_was_interrupted(&frame) && !address_is_code(walk->modules, frame.pc))
 		return step_from_bad_pc(walk);
 	if (module && (module->status == MODULE_MISSING || module->status == MODULE_MISMATCH))
@@ -261,9 +260,7 @@ static bool step_after_failure(struct walk *walk)
 	} else {
 		lose_frames(walk, "the frame at 0x%" PRIx64 " is located by a value that was lost", frame->pc);
 	}
-	struct register_set from = walk->registers;
-	from.known &= ~REGISTER_BIT(walk->arch->pc);
-	return guess(walk, &from);
+	return guess_past_lost_frame(walk, walk->registers);
 }
 
 /* Adds the next frame, or returns false. */

@@ -10,7 +10,7 @@ enum frame_trust {
 	TRUST_SIGNAL,  /* the registers that the kernel saved for a signal handler */
 	TRUST_CFI,
 	TRUST_LIBUNWIND,
-	TRUST_CALL, /* the return address that a call to a bad address left behind */
+	TRUST_CALL, /* the return address that a call has just left on top, as one to a bad address does */
 	TRUST_FRAME_POINTER,
 	TRUST_SCAN, /* a word on the stack that follows a call instruction; it may be stale */
 };
