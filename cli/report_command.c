@@ -4,7 +4,6 @@
 #include "cli/output.h"
 #include "cli/report/render.h"
 
-#if __has_include("analyzers/rules/triage.c")
 static struct triage *open_input(const struct invocation *invocation, struct error *error)
 {
 	const struct strings *operands = &invocation->operands;
@@ -67,15 +66,3 @@ enum exit_status threads_command(const struct invocation *invocation, struct err
 	return triage && write_report(invocation, triage_threads(triage), renderers, error) ? EXIT_REPORTED
 	                                                                                    : EXIT_UNUSABLE;
 }
-#else
-enum exit_status verdict_command(__attribute__((unused)) const struct invocation *invocation, struct error *error)
-{
-	error_set(error, "touch cli/report_command.c and build again", "built without analyzers/rules/triage.c");
-	return EXIT_UNUSABLE;
-}
-
-enum exit_status threads_command(const struct invocation *invocation, struct error *error)
-{
-	return verdict_command(invocation, error);
-}
-#endif

@@ -5,22 +5,25 @@
 #ifndef ANALYZERS_RULES_REPORT_H
 #define ANALYZERS_RULES_REPORT_H
 
+#include "base/confidence.h"
 #include "symbols/modules.h"
-
-/* Also the grade of one step of evidence: observed or derived, assumed, or merely fitting. */
-enum confidence {
-	POSSIBLE,
-	LIKELY,
-	CONFIRMED,
-};
 
 struct tids {
 	LIST_MEMBERS(int);
 };
 
+/* How a finding bears on the dump. The verdict is the first of the highest. */
+enum bearing {
+	BEARING_NOTE,   /* worth knowing, and never the verdict */
+	BEARING_BESIDE, /* a fault, though not shown to be what stopped the program */
+	BEARING_CAUSE,
+};
+
 struct finding {
 	const char *class; /* "use-after-free" */
 	enum confidence confidence;
+	enum bearing bearing;
+	const char *site;    /* what tells this bug from others of its class and type, in any build: the call's name */
 	const char *title;   /* "Destroyed ibv_ah used again" */
 	const char *summary; /* a few sentences */
 	bool has_object;

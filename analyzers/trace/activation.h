@@ -25,13 +25,13 @@ struct activation {
 		*function; /* NULL when its code cannot be followed; `state` and `site` are then NULL too */
 	const struct flow_state *state;
 	const struct site *site; /* the call that it is making, or NULL */
+	bool is_part;            /* `function` starts in the middle of the real one */
 	struct activation *callee;
 
 	/* Private. */
 	struct activation *caller;
 	enum bridge bridge;
 	bool caller_sought;
-	bool is_part; /* `function` starts in the middle of the real one */
 	struct map values;
 };
 

@@ -153,9 +153,14 @@ static void record(struct function *function, const struct basic_block *block, c
 	if (instruction->access_count && instruction->accesses[0].writes) {
 		struct term address = flow_operand(flow, state, &instruction->accesses[0].operand, instruction->address,
 		                                   ROLE_ADDRESS);
+		const struct effect *effect = &instruction->effects[0];
+		struct term value = {&flow->undefined, 0};
 
+		if (instruction->effect_count == 1 && effect->kind == EFFECT_STORE && effect->size == sizeof(uint64_t))
+			value = flow_operand(flow, state, &effect->source, instruction->address, ROLE_STORED);
 		if (!term_is_on_stack(address))
-			LIST_PUSH(flow->dump->arena, &function->stores, (struct store){instruction->address, address});
+			LIST_PUSH(flow->dump->arena, &function->stores,
+			          (struct store){instruction->address, address, value});
 	}
 	if (instruction->flow != FLOW_CALL && !is_tail)
 		return;

@@ -70,6 +70,7 @@ struct site {
 struct store {
 	uint64_t pc;
 	struct term address;
+	struct term value; /* undefined unless a whole register or a constant is stored */
 };
 
 struct function {

@@ -1,0 +1,265 @@
+#include "analyzers/objects/contexts.h"
+
+#include <gelf.h>
+#include <string.h>
+
+#include "analyzers/objects/inspection.h"
+#include "base/text.h"
+#include "dump/memory.h"
+
+#define SEARCH_BUDGET ((uint64_t)32 << 20)
+#define MAX_CONTEXTS 64
+#define MALLOC_HEADER 16
+/* verbs_context grows at its front, so these bound where the ibv_context lies in it in any release. */
+#define MIN_CONTEXT_LEAD 128
+#define MAX_CONTEXT_LEAD 768
+
+struct contexts {
+	struct addresses known;
+	bool searched;
+	bool linked_in;
+	struct map slots; /* from a function to its slot's name */
+	size_t slots_read;
+};
+
+static char ambiguous[] = "";
+
+static bool executable_mentions(struct objects *objects, const char *text)
+{
+	Elf *elf = objects->modules->executable ? module_elf(objects->modules->executable) : NULL;
+	GElf_Shdr header;
+	size_t names;
+
+	if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		Elf_Data *data =
+			gelf_getshdr(section, &header) && text_equal(elf_strptr(elf, names, header.sh_name), ".rodata")
+				? elf_rawdata(section, NULL)
+				: NULL;
+
+		if (data && data->d_buf && memmem(data->d_buf, data->d_size, text, strlen(text)))
+			return true;
+	}
+	return false;
+}
+
+static struct contexts *contexts_of(struct objects *objects)
+{
+	if (!objects->contexts) {
+		objects->contexts = ARENA_NEW(objects->arena, struct contexts);
+		objects->contexts->linked_in = !module_named(objects->modules, "libibverbs") &&
+		                               executable_mentions(objects, "class/infiniband_verbs");
+	}
+	return objects->contexts;
+}
+
+bool verbs_are_linked_in(struct objects *objects)
+{
+	return contexts_of(objects)->linked_in;
+}
+
+bool verbs_are_present(struct objects *objects)
+{
+	return module_named(objects->modules, "libibverbs") || verbs_are_linked_in(objects);
+}
+
+bool context_member_offset(struct objects *objects, const char *member, int64_t *offset)
+{
+	const struct layout *layout = layout_public(objects->layouts, "verbs_context");
+	struct member context;
+	struct member found;
+
+	if (!layout_member(layout, "context", &context) || !layout_member(layout, member, &found))
+		return false;
+	*offset = (int64_t)found.offset - (int64_t)context.offset;
+	return true;
+}
+
+bool context_member_at(struct objects *objects, int64_t offset, struct member *out)
+{
+	const struct layout *layout = layout_public(objects->layouts, "verbs_context");
+	struct member context;
+
+	return layout_member(layout, "context", &context) &&
+	       layout_member_at(objects->arena, layout, context.offset + (uint64_t)offset, out) &&
+	       out->offset == context.offset + (uint64_t)offset;
+}
+
+static bool read_context_member(struct objects *objects, uint64_t context, const char *member, uint64_t *value)
+{
+	int64_t offset;
+
+	return context_member_offset(objects, member, &offset) &&
+	       memory_word(objects->dump, context + (uint64_t)offset, value);
+}
+
+static void remember(struct objects *objects, uint64_t context)
+{
+	struct addresses *known = &contexts_of(objects)->known;
+
+	EACH (address, known)
+		if (*address == context)
+			return;
+	if (known->count < MAX_CONTEXTS)
+		LIST_PUSH(objects->arena, known, context);
+}
+
+bool context_has_signature(struct objects *objects, uint64_t address)
+{
+	uint64_t own_size = layout_public(objects->layouts, "ibv_context")->size;
+	uint64_t mark;
+	uint64_t size;
+	uint64_t function;
+
+	if (!read_context_member(objects, address, "context.abi_compat", &mark) || mark != UINT64_MAX ||
+	    !read_context_member(objects, address, "sz", &size) || size < own_size + MIN_CONTEXT_LEAD ||
+	    size > own_size + MAX_CONTEXT_LEAD ||
+	    !read_context_member(objects, address, "context.ops.post_send", &function) ||
+	    !module_at(objects->modules, function))
+		return false;
+	remember(objects, address);
+	return true;
+}
+
+bool context_was_unmapped(struct objects *objects, uint64_t address)
+{
+	uint64_t lead = address % objects->dump->page_size - MALLOC_HEADER;
+	uint64_t lowest = UINT64_MAX;
+
+	/* malloc's own mappings lie among the libraries and the threads' stacks, far above the program's heap. */
+	EACH (thread, &objects->dump->threads)
+		lowest = thread->registers[objects->dump->arch->sp] < lowest
+		                 ? thread->registers[objects->dump->arch->sp]
+		                 : lowest;
+	return address % sizeof(uint64_t) == 0 && lead >= MIN_CONTEXT_LEAD && lead <= MAX_CONTEXT_LEAD &&
+	       address > lowest - lowest / 16 && objects->dump->arch->is_canonical(address) && address <= INT64_MAX &&
+	       memory_probe(objects->dump, address) == MEMORY_UNMAPPED;
+}
+
+bool context_of_pd(struct objects *objects, const struct layout *layout, uint64_t holder, uint64_t *context)
+{
+	uint64_t pd;
+
+	return layout_read(objects->dump, layout, holder, "pd", &pd) && pd != holder &&
+	       object_read(objects, "ibv_pd", pd, "context", context);
+}
+
+bool context_may_have_been_at(struct objects *objects, uint64_t address, const struct layout *layout, uint64_t holder)
+{
+	struct block block;
+	uint64_t other;
+
+	if (address == 0 || address % sizeof(uint64_t))
+		return false;
+	if (context_of_pd(objects, layout, holder, &other) &&
+	    (other == address || context_has_signature(objects, other)))
+		return other == address;
+	if (context_was_unmapped(objects, address) || heap_was_trimmed_at(objects->heap, address))
+		return true;
+	if (!is_data_pointer(objects->dump, address))
+		return false;
+	if (memory_probe(objects->dump, address) != MEMORY_DUMPED)
+		return true;
+	/* What free() leaves in the first word also points to free memory, but to the start of a block, not this far
+	 * in. */
+	if (heap_block_at(objects->heap, address, &block) && block.state == BLOCK_FREE)
+		return address >= block.start + MIN_CONTEXT_LEAD;
+	return inspect(objects, object_type_named("ibv_context"), address).passed >= 3;
+}
+
+struct context_search {
+	struct objects *objects;
+	int64_t mark_offset;
+};
+
+static bool visit_mark(void *argument, uint64_t address, uint64_t value)
+{
+	const struct context_search *search = argument;
+	uint64_t before;
+
+	/* Runs of all ones are common; the word before the mark belongs to a mutex. */
+	if (memory_word(search->objects->dump, address - sizeof(before), &before) && before != value)
+		context_has_signature(search->objects, address - (uint64_t)search->mark_offset);
+	return true;
+}
+
+const struct addresses *contexts_known(struct objects *objects)
+{
+	struct contexts *contexts = contexts_of(objects);
+	struct context_search search = {.objects = objects};
+
+	if (!contexts->searched && contexts->known.count == 0 && verbs_are_present(objects) &&
+	    context_member_offset(objects, "context.abi_compat", &search.mark_offset)) {
+		contexts->searched = true;
+		memory_find_words(objects->dump, UINT64_MAX, UINT64_MAX, SEARCH_BUDGET, visit_mark, &search);
+	}
+	return &contexts->known;
+}
+
+static void read_slots(struct objects *objects, uint64_t context)
+{
+	struct map *slots = &objects->contexts->slots;
+	int64_t end = (int64_t)layout_public(objects->layouts, "ibv_context")->size;
+	struct member member;
+	uint64_t function;
+	uint64_t size;
+
+	if (!read_context_member(objects, context, "sz", &size))
+		return;
+	for (int64_t offset = end - (int64_t)size; offset < end; offset += (int64_t)sizeof(function)) {
+		if (!context_member_at(objects, offset, &member) || member.kind != MEMBER_FUNCTION ||
+		    text_starts_with(member.name, "ABI_placeholder") ||
+		    !memory_word(objects->dump, context + (uint64_t)offset, &function) || function == 0)
+			continue;
+
+		const char *earlier = map_get(slots, function);
+
+		map_put(objects->arena, slots, function,
+		        earlier && !text_equal(earlier, member.name) ? ambiguous
+		                                                     : arena_strdup(objects->arena, member.name));
+	}
+}
+
+const char *context_slot_of(struct objects *objects, uint64_t function)
+{
+	const struct addresses *known = contexts_known(objects);
+
+	while (objects->contexts->slots_read < known->count)
+		read_slots(objects, known->items[objects->contexts->slots_read++]);
+
+	const char *slot = map_get(&objects->contexts->slots, function);
+
+	return slot == ambiguous ? NULL : slot;
+}
+
+const char *context_provider(struct objects *objects, uint64_t context)
+{
+	const struct module *module;
+	struct member name;
+	uint64_t value;
+
+	if (read_context_member(objects, context, "context.ops.post_send", &value) &&
+	    (module = module_at(objects->modules, value)) && !module->is_executable &&
+	    text_starts_with(module->name, "lib") && !text_starts_with(module->name, "libibverbs"))
+		return arena_strndup(objects->arena, module->name + 3, strcspn(module->name + 3, ".-"));
+	/* Linked in: the kernel's name for the device, "mlx5_0", says as much. */
+	if (!read_context_member(objects, context, "context.device", &value) ||
+	    !layout_member(layout_public(objects->layouts, "ibv_device"), "name", &name))
+		return NULL;
+
+	const char *device = memory_string(objects->dump, value + name.offset, name.size * name.count);
+
+	return device && *device ? arena_printf(objects->arena, "device %s", device) : NULL;
+}
+
+bool module_is_rdma(const struct module *module)
+{
+	if (!module || module->is_executable)
+		return false;
+	for (const struct family *const *family = families; *family; family++)
+		for (const char *const *prefix = (*family)->modules; *prefix; prefix++)
+			if (text_starts_with(module->name, *prefix))
+				return true;
+	return strstr(module->name, "-rdmav");
+}

@@ -1,0 +1,74 @@
+/* What is known about one library's objects and calls, as tables. A new object type or call is one row. */
+#ifndef ANALYZERS_OBJECTS_FAMILY_H
+#define ANALYZERS_OBJECTS_FAMILY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define API_ARGUMENTS 3
+
+struct inspection;
+
+/* A member that points to another object. */
+struct reference {
+	const char *member;
+	const char *type;
+	bool optional; /* it may be NULL in a sound object */
+};
+
+struct object_type {
+	const char *name;
+	const char *destroyed;              /* "destroyed", "closed", ... */
+	const char *creator;                /* the usual call that makes one */
+	const struct reference *references; /* ends with an empty row; may be NULL */
+	/* Checks the other members; may be NULL. */
+	void (*check)(struct inspection *inspection);
+	uint64_t lead; /* how far into its allocation a provider may put it */
+	bool is_plain; /* a struct that the program fills in, not a handle that the library gave it */
+	bool is_vague; /* other types pass its checks too */
+};
+
+enum api_role {
+	API_USES,
+	API_CREATES,
+	API_DESTROYS,
+};
+
+/* What an inline call's other arguments look like. It tells the call from a C++ virtual call through the same offset.
+ */
+enum api_shape {
+	SHAPE_ANY,
+	SHAPE_FLAG,
+	SHAPE_COUNT_AND_BUFFER,
+	SHAPE_TWO_POINTERS,
+};
+
+struct api {
+	const char *name;
+	enum api_role role;
+	const char *arguments[API_ARGUMENTS]; /* their types; NULL for those of no interest */
+	const char *result;
+	const char *slot;     /* the member of verbs_context that leads to the provider, if any */
+	const char *own_slot; /* or the member of the extended handle that does: "ibv_cq_ex.start_poll" */
+	enum api_shape shape;
+};
+
+struct family {
+	const struct object_type *types; /* the most distinctive first */
+	size_t type_count;
+	const struct api *apis;
+	size_t api_count;
+	const char *const *modules; /* how its libraries' names start; NULL-terminated */
+};
+
+extern const struct family verbs_family;
+
+/* NULL-terminated. */
+extern const struct family *const families[];
+
+/* Both accept NULL. Symbol names may carry a static build's prefix and version suffix. */
+const struct object_type *object_type_named(const char *name);
+const struct api *api_named(const char *symbol);
+
+#endif

@@ -1,0 +1,18 @@
+/* The parts of a report that state facts and pass no judgement. Each fills its members of triage->report. */
+#ifndef ANALYZERS_RULES_DESCRIBE_H
+#define ANALYZERS_RULES_DESCRIBE_H
+
+#include "analyzers/rules/rule.h"
+
+void describe_crash(struct triage *triage);
+/* After describe_crash(). Arguments cost time, so unless asked for they are recovered for the faulting thread alone. */
+void describe_threads(struct triage *triage, bool all_arguments);
+void describe_process(struct triage *triage);
+void describe_chain(struct triage *triage);
+/* After the verdict. */
+void describe_signature(struct triage *triage);
+
+/* "44.0", from the library's file name; or NULL. */
+const char *rdma_core_version(struct triage *triage);
+
+#endif

@@ -1,0 +1,122 @@
+/* Finds the bad links that the rules then explain: behind the faulting address, and behind the arguments of RDMA calls.
+ */
+#include "analyzers/rules/rule.h"
+
+#include "dump/memory.h"
+
+/* A bad pointer of the program's own is a matter for us only where RDMA objects hang from it, or it from them. */
+static bool has_suspect(const struct path *path)
+{
+	return path->first_bad &&
+	       (step_is_handle(path->first_bad) || (path->is_rdma && path->first_bad->object->state == OBJECT_FREED));
+}
+
+static bool passes_through(const struct path *path, const struct object *object)
+{
+	EACH (step, path)
+		if (step->object && step->object->address == object->address && step->type == object->type)
+			return true;
+	return false;
+}
+
+static const struct api *api_on(const struct path *path, const struct calls *calls)
+{
+	if (calls->count)
+		return calls->items[calls->count - 1].api;
+	EACH (step, path)
+		if (step->api)
+			return step->api;
+	return NULL;
+}
+
+static void add_suspect(struct triage *triage, const struct stack *stack, const struct calls *calls, struct path path,
+                        const struct step *step, enum bearing bearing)
+{
+	LIST_PUSH(triage->arena, &triage->suspects,
+	          (struct suspect){.stack = stack,
+	                           .path = path,
+	                           .step = step,
+	                           .object = step->object,
+	                           .api = api_on(&path, calls),
+	                           .bearing = bearing});
+}
+
+/* A value that was only read again may be newer than the call. Garbage or NULL there proves nothing. */
+static bool is_trustworthy(const struct step *step)
+{
+	return !step->link->assumed || step->object->state == OBJECT_FREED || step->object->state == OBJECT_DAMAGED;
+}
+
+/* The first argument, from the program's call inwards, with a bad link that the fault's own path has not met. */
+static bool find_bad_argument(struct triage *triage, const struct calls *calls, const struct path *seen,
+                              struct path *out)
+{
+	for (size_t index = calls->count; index > 0; index--) {
+		const struct call *call = &calls->items[index - 1];
+
+		for (unsigned int i = 0; i < API_ARGUMENTS; i++) {
+			if (!call->api->arguments[i])
+				continue;
+			*out = path_to_argument(triage->objects, calls, call, i);
+			if (has_suspect(out) && is_trustworthy(out->first_bad) &&
+			    !passes_through(seen, out->first_bad->object))
+				return true;
+		}
+	}
+	return false;
+}
+
+static void note_missing_memory(struct triage *triage)
+{
+	EACH (step, &triage->path) {
+		if (!step->object || step->object->state != OBJECT_UNREADABLE || !triage->path.is_rdma)
+			continue;
+		if (memory_probe(triage->dump, step->object->address) == MEMORY_NOT_DUMPED)
+			gap_add(triage->dump->gaps, "not-dumped",
+			        "Set /proc/PID/coredump_filter to 0x7b before the next crash.",
+			        "%s: its memory is not in this core.",
+			        step->type_name ? step->type_name
+			                        : path_expression(triage->arena, &triage->path, step));
+	}
+}
+
+void suspects_gather(struct triage *triage)
+{
+	const struct fault *fault = &triage->fault;
+	struct path argument;
+
+	if (!fault_is_own(fault))
+		return;
+
+	const struct calls *calls = triage->calls = calls_from(triage->objects, fault->stack, fault->frame);
+	struct path *path = &triage->path;
+
+	*path = path_from_chain(triage->objects, calls, fault_chain(fault, calls->innermost),
+	                        fault->kind == FAULT_EXECUTE);
+	if (find_bad_argument(triage, calls, path, &argument))
+		*path = argument;
+	note_missing_memory(triage);
+	if (!has_suspect(path))
+		return;
+	add_suspect(triage, fault->stack, calls, *path, path->first_bad, BEARING_CAUSE);
+	/* A struct of the program's that is gone often took its handles with it. */
+	for (const struct step *step = path->first_bad + 1;
+	     !step_is_handle(path->first_bad) && step < path->items + path->count; step++) {
+		if (step_is_handle(step) && step->object && step->object->state == OBJECT_FREED &&
+		    step->object->passed) {
+			add_suspect(triage, fault->stack, calls, *path, step, BEARING_BESIDE);
+			break;
+		}
+	}
+}
+
+struct suspect *suspect_take(struct triage *triage, enum object_state state)
+{
+	EACH (suspect, &triage->suspects) {
+		if (!suspect->explained && suspect->object->state == state) {
+			suspect->explained = true;
+			return suspect;
+		}
+	}
+	return NULL;
+}

@@ -1,0 +1,69 @@
+#include "analyzers/rules/triage.h"
+
+#include "analyzers/rules/describe.h"
+#include "analyzers/rules/known_issues.h"
+
+struct triage *triage_open(struct arena *arena, const char *core_path, const struct triage_options *options,
+                           struct error *error)
+{
+	struct triage *triage = ARENA_NEW(arena, struct triage);
+	const struct dump *dump = dump_open(arena, core_path, error);
+	struct modules *modules = dump ? modules_load(dump, &options->search, error) : NULL;
+	struct layouts *layouts = modules ? layouts_create(modules, &options->layout_paths, error) : NULL;
+
+	triage->known_issues = layouts ? known_issues_load(arena, &options->known_issue_paths, error) : NULL;
+	if (!triage->known_issues)
+		return NULL;
+	triage->arena = arena;
+	triage->options = options;
+	triage->report.dump = triage->dump = dump;
+	triage->report.modules = triage->modules = modules;
+	triage->unwinder = unwinder_create(modules, options->engine);
+	triage->objects = objects_create(modules, layouts, heap_create(modules, layouts));
+	triage->fault = fault_find(modules, triage->unwinder);
+	describe_crash(triage);
+	return triage;
+}
+
+static void match_known_issues(struct triage *triage)
+{
+	struct report *report = &triage->report;
+	struct issue_facts facts = {.rdma_core_version = rdma_core_version(triage)};
+
+	if (!triage->fault.stack)
+		return;
+
+	const struct report_thread *thread = &report->threads.items[triage->fault.stack->thread->index];
+
+	facts.frames = thread->frames.items + report->crash.frame;
+	facts.frame_count = thread->frames.count - report->crash.frame;
+	LIST_PUSH(triage->arena, &facts.classes, report->verdict.class);
+	EACH (finding, &report->findings)
+		LIST_PUSH(triage->arena, &facts.classes, finding->class);
+
+	struct issue_matches matches = known_issues_match(triage->known_issues, &facts);
+
+	EACH (match, &matches)
+		LIST_PUSH(triage->arena, &report->known_issues, *match);
+}
+
+const struct report *triage_verdict(struct triage *triage)
+{
+	suspects_gather(triage);
+	if (triage->path.is_rdma)
+		heap_is_understood(triage->objects->heap);
+	rules_run(triage);
+	describe_chain(triage);
+	describe_threads(triage, false);
+	describe_process(triage);
+	describe_signature(triage);
+	match_known_issues(triage);
+	return &triage->report;
+}
+
+const struct report *triage_threads(struct triage *triage)
+{
+	describe_threads(triage, true);
+	describe_process(triage);
+	return &triage->report;
+}
