@@ -2,3 +2,7 @@
 foreach(name command-line completions layers)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:rdmacore-triage>)
 endforeach()
+
+add_test(NAME options COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/options.sh $<TARGET_FILE:rdmacore-triage>
+                              ${PROJECT_BINARY_DIR}/cores/verbs/gcc-O2 ${JSONSCHEMA})
+set_tests_properties(options PROPERTIES FIXTURES_REQUIRED cores)
