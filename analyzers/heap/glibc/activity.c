@@ -56,8 +56,12 @@ static struct runner *add_runner(struct glibc *glibc, const struct thread *threa
 /* A fault inside malloc() is the effect of damage and no excuse for it, unless it is the stack that ran out. */
 static bool is_fault(const struct dump *dump, const struct signal_info *signal, uint64_t sp)
 {
-	return (signal->number == SIGSEGV || signal->number == SIGBUS) && signal->detailed && signal->code > 0 &&
-	       signal->address - sp + dump->page_size > 2 * dump->page_size;
+	if ((signal->number != SIGSEGV && signal->number != SIGBUS) || !signal->detailed)
+		return false;
+	/* A handler may have sent the signal again and returned to the faulting instruction. */
+	if (signal->code <= 0)
+		return signal->sender == dump->pid;
+	return signal->address - sp + dump->page_size > 2 * dump->page_size;
 }
 
 /* A watchdog's handler that calls abort() may have interrupted malloc() too. */

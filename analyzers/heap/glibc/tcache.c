@@ -75,6 +75,7 @@ static enum sighting look_at_thread(struct glibc *glibc, const struct thread *th
 {
 	uint64_t slot = find_arena_slot(glibc, thread), value;
 	enum sighting sighting = slot ? NO_TCACHE : NOT_SEEN;
+	struct stretch stretch;
 
 	for (uint64_t distance = WORD; slot && distance <= NEIGHBOURHOOD; distance += WORD) {
 		const uint64_t sides[] = {slot - distance, slot + distance};
@@ -87,7 +88,7 @@ static enum sighting look_at_thread(struct glibc *glibc, const struct thread *th
 				*offset = sides[i] - thread->thread_pointer;
 				return SEEN;
 			}
-			if (!memory_ok(memory_probe(glibc->dump, value)) && dump_segment_at(glibc->dump, value))
+			if (!memory_ok(memory_probe(glibc->dump, value)) && stretch_at(glibc->dump, value, &stretch))
 				sighting = NOT_SEEN;
 		}
 	}
