@@ -98,7 +98,7 @@ static void add_symtab(struct symbol_table *table, struct module *module, const 
 		if (!describe(module, &symbol, entry))
 			continue;
 		entry->name = bytes_string(symtab->strings, symbol.st_name);
-		if (!entry->name || !*entry->name)
+		if (!entry->name || !*entry->name || *entry->name == '@')
 			continue;
 		const char *at = strchr(entry->name, '@');
 		if (at) {

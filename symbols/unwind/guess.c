@@ -62,6 +62,16 @@ static bool frame_pointer_distance(struct modules *modules, uint64_t pc, uint64_
 	return is_set;
 }
 
+void guess_frame_pointer(struct modules *modules, struct register_set *registers)
+{
+	const struct arch *arch = modules->dump->arch;
+	uint64_t pc = registers->values[arch->pc] - 1, distance = 0;
+
+	if (!(registers->known & REGISTER_BIT(arch->frame_pointer)) && cfi_uses_frame_pointer(modules, pc) &&
+	    frame_pointer_distance(modules, pc, &distance))
+		register_put(registers, arch->frame_pointer, registers->values[arch->sp] + distance);
+}
+
 static bool may_be_return_address(struct modules *modules, uint64_t address)
 {
 	if (!address_is_code(modules, address - 1))
@@ -79,8 +89,9 @@ static bool callers_fit(struct modules *modules, struct register_set frame, bool
 	*last = 0;
 	for (int i = 0; i < MAX_CHECKED_FRAMES; i++, frame = caller) {
 		uint64_t pc = frame.values[arch->pc] - (i || !interrupted);
-		enum step_result result = cfi_step(modules, pc, &frame, &caller);
 
+		guess_frame_pointer(modules, &frame);
+		enum step_result result = cfi_step(modules, pc, &frame, &caller);
 		if (result == STEP_NO_RULES && !is_in_entry_point(modules->dump, pc))
 			*last = pc;
 		if (result != STEP_DONE)
@@ -118,7 +129,7 @@ static bool is_live_signal_frame(const struct search *search, uint64_t slot, uin
 static bool try_slot(const struct search *search, uint64_t slot, uint64_t address, struct register_set *caller)
 {
 	struct modules *modules = search->modules;
-	uint64_t distance, last;
+	uint64_t last;
 
 	if (!address_is_code(modules, address))
 		return false;
@@ -132,8 +143,6 @@ static bool try_slot(const struct search *search, uint64_t slot, uint64_t addres
 	enum reach reach = REACH_MAYBE;
 	if (search->origin && site->target)
 		reach = call_reaches_unknown_code(modules, site->target);
-	if (cfi_uses_frame_pointer(modules, address - 1) && frame_pointer_distance(modules, address - 1, &distance))
-		register_put(caller, search->arch->frame_pointer, slot + WORD + distance);
 	if (reach == REACH_NO || !callers_fit(modules, *caller, false, &last))
 		return false;
 	/* Calls that the module below made, and that have returned, leave a chain that leads back into it. The program

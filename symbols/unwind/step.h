@@ -38,6 +38,8 @@ enum step_result libunwind_step(struct libunwind_engine *engine, uint64_t pc, co
 
 /* guess.c */
 bool is_in_entry_point(const struct dump *dump, uint64_t pc);
+/* A guess loses the frame pointer. Where a caller needs it, its prologue tells how far above sp it was. */
+void guess_frame_pointer(struct modules *modules, struct register_set *registers);
 /* For an interrupted frame whose return address is still on top: a call to what is not code, or a short leaf. */
 bool guess_fresh_call(struct modules *modules, const struct register_set *registers, struct register_set *caller);
 /*

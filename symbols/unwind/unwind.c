@@ -111,10 +111,12 @@ static void add_frame(struct walk *walk, const struct register_set *registers, e
 		.pc = registers->values[walk->arch->pc], .sp = registers->values[walk->arch->sp], .trust = trust};
 
 	walk->registers = *registers;
-	frame.registers = pack_registers(walk, unwinder->scratch.count ? last_frame(walk)->registers : NULL);
-	frame.is_trampoline = is_signal_trampoline(walk->modules, frame.pc + frame_was_interrupted(&frame), frame.sp);
 	if (walk->stack->certain_count == unwinder->scratch.count && trust < TRUST_FRAME_POINTER)
 		walk->stack->certain_count++;
+	else
+		guess_frame_pointer(walk->modules, &walk->registers);
+	frame.registers = pack_registers(walk, unwinder->scratch.count ? last_frame(walk)->registers : NULL);
+	frame.is_trampoline = is_signal_trampoline(walk->modules, frame.pc + frame_was_interrupted(&frame), frame.sp);
 	LIST_PUSH(walk->modules->dump->arena, &unwinder->scratch, frame);
 }
 

@@ -176,6 +176,12 @@ Test(unwind, a_scan_passes_over_stale_frames)
 	}
 }
 
+Test(unwind, a_frame_pointer_that_a_scan_lost_is_worked_out_from_the_prologue)
+{
+	scene_play("O0", "no-cfi-under-no-frame-pointer");
+	expect_functions("fault call_without_cfi call_keeping_frame_pointer no_cfi_under_no_frame_pointer main *");
+}
+
 Test(unwind, a_frame_pointer_is_followed_where_there_is_no_cfi)
 {
 	scene_play("O2", "frame-pointer-only");
