@@ -77,7 +77,7 @@ static struct elf_file *find_separate(struct modules *modules, struct module *mo
 	struct arena *arena = modules->dump->arena;
 	struct elf_file *binary = module->files->binary;
 	struct identity identity = {.build_id = module->build_id};
-	Elf *elf = module_elf(module);
+	Elf *elf = binary ? elf_file_elf(binary) : NULL;
 	const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &identity.checksum) : NULL;
 	struct strings paths = {0};
 

@@ -25,9 +25,7 @@ const char *bytes_string(struct bytes bytes, uint64_t offset)
 {
 	if (!bytes.data || offset >= bytes.size)
 		return NULL;
-	if (bytes.data[bytes.size - 1] && !memchr(bytes.data + offset, 0, bytes.size - offset))
-		return NULL;
-	return (const char *)bytes.data + offset;
+	return memchr(bytes.data + offset, 0, bytes.size - offset) ? (const char *)bytes.data + offset : NULL;
 }
 
 bool elf_header_is_usable(const Elf64_Ehdr *header)

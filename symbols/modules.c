@@ -1,6 +1,7 @@
 #include "symbols/modules.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -74,10 +75,12 @@ static void back_memory(const struct module *module)
 static const char *find_name(struct module *module)
 {
 	const struct dynamic *dynamic = &module->files->dynamic;
+	uint64_t address = dynamic->strings + dynamic->soname;
 	const char *soname = NULL;
 
 	if (dynamic->soname && dynamic->strings)
-		soname = memory_string(module->files->dump, dynamic->strings + dynamic->soname, 256);
+		soname = module->files->binary ? bytes_string(module_bytes(module, address), 0)
+		                               : memory_string(module->files->dump, address, NAME_MAX);
 	return soname && *soname ? soname : text_file_name(module->path);
 }
 
@@ -195,10 +198,10 @@ struct modules *modules_load(const struct dump *dump, const struct module_search
 	modules_discover(modules, given);
 	EACH (module, &modules->list) {
 		module_read_dynamic(*module);
-		back_memory(*module);
+		(*module)->name = find_name(*module);
 	}
 	EACH (module, &modules->list)
-		(*module)->name = find_name(*module);
+		back_memory(*module);
 	report_executable(modules);
 	report_libraries(modules);
 	report_unchecked(modules);

@@ -167,19 +167,22 @@ static bool guess_past_lost_frame(struct walk *walk, struct register_set from)
 	return guess(walk, &from);
 }
 
-/* `returned` has the registers as they would be after a return to something that is not code. */
+/* `returned` has the registers as they would be after a return to the bad address. */
 static bool step_over_smashed_slot(struct walk *walk, struct register_set returned)
 {
 	struct stack *stack = walk->stack;
 	uint64_t value = returned.values[walk->arch->pc];
 	uint64_t slot = returned.values[walk->arch->sp] - walk->arch->return_address_size;
+	const struct module *module = module_at(walk->modules, value);
 
-	/* After a guess, the fault may as well be the guess's. */
-	if (!stack->smashed_slot && stack->certain_count == walk->unwinder->scratch.count) {
+	/* After a guess, the fault may as well be the guess's. So may it be an unverified file's. */
+	if (!(module && module->status == MODULE_UNVERIFIED) && !stack->smashed_slot &&
+	    stack->certain_count == walk->unwinder->scratch.count) {
 		stack->smashed_slot = slot;
 		stack->smashed_value = value;
 	}
-	lose_frames(walk, "the return address at 0x%" PRIx64 " is 0x%" PRIx64 ", which is not code", slot, value);
+	lose_frames(walk, "the return address at 0x%" PRIx64 " is 0x%" PRIx64 ", which %s", slot, value,
+	            address_is_code(walk->modules, value) ? "follows no call" : "is not code");
 	/* Coroutine libraries end their stacks with a zero, and what lies beyond is not the thread's. */
 	return value && guess_past_lost_frame(walk, returned);
 }
@@ -216,16 +219,13 @@ static enum step_result step_by_rules(struct walk *walk, struct register_set *ca
 	return second == STEP_NO_RULES ? first : second;
 }
 
-/* The program's entry point, or the function that makecontext() puts under a coroutine in place of a caller. */
-static bool is_outermost_without_rules(const struct walk *walk)
+/* makecontext() and its like put the start of a function where a coroutine's return address would be. */
+static bool is_planted(struct modules *modules, uint64_t address)
 {
-	const struct frame *frame = last_frame(walk);
 	struct code_range function;
 
-	return !frame_was_interrupted(frame) &&
-	       (is_in_entry_point(walk->modules->dump, frame->pc) ||
-	        (function_range_at(walk->modules, frame->pc, &function) && function.start == frame->pc &&
-	         !call_site_before(walk->modules, frame->pc)->is_call));
+	return function_range_at(modules, address, &function) && function.start == address &&
+	       !call_site_before(modules, address)->is_call;
 }
 
 static bool step_without_rules(struct walk *walk)
@@ -234,7 +234,8 @@ static bool step_without_rules(struct walk *walk)
 	const struct module *module = module_at(walk->modules, frame.pc);
 	struct register_set caller;
 
-	if (is_outermost_without_rules(walk))
+	if (!frame_was_interrupted(&frame) &&
+	    (is_in_entry_point(walk->modules->dump, frame.pc) || is_planted(walk->modules, frame.pc)))
 		return false;
 	if (frame_was_interrupted(&frame) && guess_fresh_call(walk->modules, &walk->registers, &caller))
 		return advance(walk, &caller, TRUST_CALL);
@@ -265,6 +266,16 @@ static bool step_after_failure(struct walk *walk)
 	return guess_past_lost_frame(walk, walk->registers);
 }
 
+/* An overflow of a byte or two leaves a pointer into code, but hardly one that follows a call. */
+static bool is_return_address(struct modules *modules, uint64_t address)
+{
+	if (!cfi_covers(modules, address - 1))
+		return address_is_code(modules, address - 1);
+	const struct call_site *site = call_site_before(modules, address);
+	return site->is_call || !site->readable || cfi_marks_signal_frame(modules, address - 1) ||
+	       is_planted(modules, address);
+}
+
 /* Adds the next frame, or returns false. */
 static bool step(struct walk *walk)
 {
@@ -287,8 +298,7 @@ static bool step(struct walk *walk)
 	case STEP_DONE:
 		break;
 	}
-	uint64_t address = caller.values[walk->arch->pc];
-	if (cfi_covers(walk->modules, address - 1) || address_is_code(walk->modules, address - 1))
+	if (is_return_address(walk->modules, caller.values[walk->arch->pc]))
 		return advance(walk, &caller, trust);
 	return step_over_smashed_slot(walk, caller);
 }

@@ -28,7 +28,7 @@ struct stack {
 	LIST(struct frame) frames; /* never empty */
 	const char *incomplete;    /* why frames are missing, at the end or in between; or NULL */
 	size_t certain_count;      /* the frames before the first that was found by frame pointer or scan */
-	/* A return address that is not code: where it is stored (0 when there is none), and what it reads. */
+	/* An overwritten return address: where it is stored (0 when there is none), and what it reads. */
 	uint64_t smashed_slot;
 	uint64_t smashed_value;
 };

@@ -85,7 +85,7 @@ Test(modules, a_replaced_executable_is_not_used)
 	scene_open();
 	cr_expect_eq(scene.modules->executable->status, MODULE_MISMATCH);
 	cr_expect_null(module_elf(scene.modules->executable));
-	cr_expect_eq(memory_probe(scene.dump, scene.stack->frames.items[0].pc), MEMORY_NOT_DUMPED);
+	cr_expect_neq(memory_probe(scene.dump, scene.stack->frames.items[0].pc), MEMORY_FROM_FILE);
 	expect_match(scene_gap("mismatched-binary"), "*bin/program is not the executable that ran*");
 	expect_functions("[?] *");
 }

@@ -166,6 +166,13 @@ Test(unwind, a_smashed_return_address_is_reported_and_the_callers_above_recovere
 	cr_expect_eq(scene.stack->certain_count, 1);
 }
 
+Test(unwind, a_return_address_that_follows_no_call_makes_no_frame)
+{
+	scene_play("O2", "smashed-with-code");
+	expect_functions("smash_and_fault smashed_with_code main *");
+	cr_expect_eq(scene.stack->smashed_value, scene_address("visitor") + 1);
+}
+
 Test(unwind, a_scan_passes_over_stale_frames)
 {
 	for (const char *const *variant = (const char *[]){"O0", "O2", NULL}; *variant; variant++) {
