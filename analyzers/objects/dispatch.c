@@ -9,6 +9,7 @@
 
 #define MAX_WRAPPER_BYTES 512
 #define MAX_POLL_BATCH 65536
+#define FIRST_WORDS 24
 
 /* What the code of a site shows, before any value is looked at. */
 struct pattern {
@@ -168,16 +169,6 @@ bool site_may_dispatch(struct objects *objects, const struct site *site)
 	return pattern_of(objects, site)->kind != NO_PATTERN;
 }
 
-static bool value_of(struct activation *activation, struct term term, uint64_t *value)
-{
-	struct traced_value traced;
-
-	if (!activation_value(activation, term, &traced))
-		return false;
-	*value = traced.value;
-	return true;
-}
-
 /* The private table's layout changes with each release, but any context's public slots repeat most of its entries. */
 static const struct api *api_of_private_slot(struct objects *objects, const struct pattern *pattern)
 {
@@ -195,6 +186,25 @@ static const struct api *api_of_private_slot(struct objects *objects, const stru
 			return api;
 	}
 	return NULL;
+}
+
+const struct api *site_api(struct objects *objects, const struct site *site)
+{
+	const struct pattern *pattern = pattern_of(objects, site);
+
+	if (pattern->kind == PRIVATE_SLOT)
+		return api_of_private_slot(objects, pattern);
+	return pattern->kind == BY_NAME || (pattern->kind == PUBLIC_SLOT && pattern->offset < 0) ? pattern->api : NULL;
+}
+
+static bool value_of(struct activation *activation, struct term term, uint64_t *value)
+{
+	struct traced_value traced;
+
+	if (!activation_value(activation, term, &traced))
+		return false;
+	*value = traced.value;
+	return true;
 }
 
 static const struct api *api_of_own_slot(struct objects *objects, const struct pattern *pattern, uint64_t handle)
@@ -224,39 +234,59 @@ static const struct api *api_of_own_slot(struct objects *objects, const struct p
 	return NULL;
 }
 
-/* False only when the argument is seen not to fit. */
-static bool argument_fits(struct objects *objects, struct activation *activation, struct term argument, uint64_t limit)
+enum fit {
+	MISFIT,
+	UNSEEN,
+	FIT
+};
+
+/* A number up to `limit`, or with none a pointer to data. */
+static enum fit argument_fit(struct objects *objects, struct activation *activation, const struct site *site,
+                             unsigned int position, uint64_t limit)
 {
+	struct term argument = term_stored(site->arguments[position]);
+	struct term table = {0};
 	struct term passed;
 	uint64_t value;
+	int64_t offset;
 
-	argument = term_stored(argument);
-	if (term_is(argument, NODE_UNDEFINED) ||
+	/* The register was never set, or only served to find the target. */
+	if (term_is(argument, NODE_UNDEFINED) || terms_alike(argument, site->target) ||
+	    (split_load(site->target, &table, &offset) && argument.node == table.node) ||
 	    (term_is(argument, NODE_ENTRY) && activation_passed(activation, argument.node, &passed) &&
 	     term_is(passed, NODE_UNDEFINED)))
-		return false;
+		return MISFIT;
 	if (!value_of(activation, argument, &value))
-		return true;
-	return limit ? (uint32_t)value <= limit : is_data_pointer(objects->dump, value);
+		return UNSEEN;
+	return (limit ? (uint32_t)value <= limit : is_data_pointer(objects->dump, value)) ? FIT : MISFIT;
 }
 
-static bool shape_fits(struct objects *objects, struct activation *activation, const struct site *site,
-                       enum api_shape shape)
+static enum fit shape_fit(struct objects *objects, struct activation *activation, const struct site *site,
+                          enum api_shape shape)
 {
-	const struct term *arguments = site->arguments;
+	if (shape == SHAPE_ANY)
+		return MISFIT;
+	if (shape == SHAPE_FLAG)
+		return argument_fit(objects, activation, site, 1, 2);
 
-	switch (shape) {
-	case SHAPE_FLAG:
-		return argument_fits(objects, activation, arguments[1], 2);
-	case SHAPE_COUNT_AND_BUFFER:
-		return argument_fits(objects, activation, arguments[1], MAX_POLL_BATCH) &&
-		       argument_fits(objects, activation, arguments[2], 0);
-	case SHAPE_TWO_POINTERS:
-		return argument_fits(objects, activation, arguments[1], 0) &&
-		       argument_fits(objects, activation, arguments[2], 0);
-	default:
+	enum fit second =
+		argument_fit(objects, activation, site, 1, shape == SHAPE_COUNT_AND_BUFFER ? MAX_POLL_BATCH : 0);
+	enum fit third = argument_fit(objects, activation, site, 2, 0);
+
+	return second < third ? second : third;
+}
+
+/* Whether all that is wrong with the object is what free() or a string does to its first words. */
+static bool has_remains(struct objects *objects, const struct object_type *type, uint64_t handle)
+{
+	const struct object *object = object_examine(objects, type, handle, NULL);
+
+	if (object->has_block && object->block.size && object->block.size < object_layout(objects, type)->size)
 		return false;
-	}
+	EACH (defect, &object->defects)
+		if (defect->address >= handle + FIRST_WORDS)
+			return false;
+	return object->passed > 0;
 }
 
 static bool has_virtual_calls(struct objects *objects, uint64_t pc)
@@ -291,17 +321,18 @@ static bool grade_public_slot(struct objects *objects, struct activation *activa
 	/* Only libibverbs puts a table before the pointer. */
 	if (pattern->offset < 0)
 		return true;
-	if (!shape_fits(objects, activation, site, pattern->api->shape))
-		return false;
 
-	struct inspection remains = has_context ? inspect(objects, type, handle) : (struct inspection){0};
+	enum fit fit = shape_fit(objects, activation, site, pattern->api->shape);
+	bool is_telling = pattern->api->shape != SHAPE_FLAG;
 
-	if (remains.passed + remains.doubtful >= 1 && remains.defects.count <= 2)
+	if (fit == MISFIT || (has_context && has_remains(objects, type, handle)))
+		return fit != MISFIT;
+	if (!has_virtual_calls(objects, activation->pc)) {
+		*grade = is_telling && fit == FIT ? CONFIRMED : LIKELY;
 		return true;
-	*grade = has_virtual_calls(objects, activation->pc) ? POSSIBLE
-	         : pattern->api->shape == SHAPE_FLAG        ? LIKELY
-	                                                    : CONFIRMED;
-	return *grade > POSSIBLE || pattern->api->shape != SHAPE_FLAG;
+	}
+	*grade = fit == FIT ? LIKELY : POSSIBLE;
+	return is_telling;
 }
 
 bool dispatch_at(struct objects *objects, struct activation *activation, const struct site *site, struct dispatch *out)

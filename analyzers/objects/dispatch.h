@@ -17,7 +17,9 @@ struct dispatch {
 
 /* False if the site, one of the activation's function, is no RDMA call. It need not have been reached yet. */
 bool dispatch_at(struct objects *objects, struct activation *activation, const struct site *site, struct dispatch *out);
-/* The same as far as the code alone shows it, which is cheap and errs towards yes. */
+/* The call that a site makes by name, or through a slot that only libibverbs could have; otherwise NULL. */
+const struct api *site_api(struct objects *objects, const struct site *site);
+/* Whether it is one as far as the code alone shows it, which is cheap and errs towards yes. */
 bool site_may_dispatch(struct objects *objects, const struct site *site);
 /* The call that a provider's function implements, if a known context's table holds it. */
 const struct api *api_of_provider_function(struct objects *objects, uint64_t entry);

@@ -44,6 +44,13 @@ enum api_shape {
 	SHAPE_TWO_POINTERS,
 };
 
+/* Whether two threads may be in a call on one object. */
+enum api_sharing {
+	SHARING_FREE,
+	SHARING_LOCKED, /* yes, unless the provider's locks are turned off */
+	SHARING_NEVER,  /* no: it takes no lock, or belongs inside a batch whose first call took it */
+};
+
 struct api {
 	const char *name;
 	enum api_role role;
@@ -52,6 +59,7 @@ struct api {
 	const char *slot;     /* the member of verbs_context that leads to the provider, if any */
 	const char *own_slot; /* or the member of the extended handle that does: "ibv_cq_ex.start_poll" */
 	enum api_shape shape;
+	enum api_sharing sharing;
 };
 
 struct family {

@@ -25,6 +25,7 @@ struct objects {
 	struct map calls;
 	struct map sites;
 	struct contexts *contexts;
+	struct activity *activity;
 };
 
 enum object_state {

@@ -6,6 +6,7 @@
 
 #include "analyzers/objects/contexts.h"
 #include "analyzers/objects/dispatch.h"
+#include "analyzers/objects/producers.h"
 #include "base/text.h"
 #include "symbols/source.h"
 
@@ -108,28 +109,18 @@ static void deduce_from_uses(struct objects *objects, struct step *step)
 	}
 }
 
-/* The call whose result the function stored in the place that it then loaded the value from. */
-static void deduce_from_result(struct objects *objects, struct step *step)
+static void deduce_from_origin(struct objects *objects, const struct step *parent, struct step *step)
 {
-	struct dispatch dispatch;
+	enum confidence grade;
 
-	EACH (sighting, &step->link->sightings) {
-		const struct function *function = sighting->activation->function;
-		struct term term = term_stored(sighting->term);
-
-		EACH (store, &function->stores)
-			if (term_is(term, NODE_LOAD) && terms_alike(store->address, term.node->operand) &&
-			    term_is(term_stored(store->value), NODE_RESULT))
-				term = term_stored(store->value);
-
-		const struct site *site = term_is(term, NODE_RESULT) ? function_site_at(function, term.node->pc) : NULL;
-
-		if (site && dispatch_at(objects, sighting->activation, site, &dispatch) && dispatch.api &&
-		    dispatch.api->result) {
-			suggest(objects, step, dispatch.api->result, NULL, dispatch.grade);
-			step->made_by = dispatch.api;
-		}
-	}
+	step->made_by = producer_of(objects, step->link, &grade);
+	/* A NULL shows nothing of its type, so it is worth searching the module for who stores to its place. */
+	if (!step->made_by && !step->type_name && step->link->has_value && step->link->value == 0)
+		step->made_by = producer_elsewhere(objects, parent ? parent->link : NULL, step->link, &grade);
+	if (step->made_by)
+		suggest(objects, step, step->made_by->result, NULL, grade);
+	if (step->made_by && !text_equal(step->made_by->result, step->type_name))
+		step->made_by = NULL;
 }
 
 static const struct reference *reference_at(const struct step *parent, int64_t offset)
@@ -297,8 +288,11 @@ void step_deduce(struct objects *objects, const struct calls *calls, const struc
 	if (parent)
 		deduce_from_parent(objects, parent, step);
 	deduce_from_variables(objects, step, !parent);
-	deduce_from_uses(objects, step);
-	deduce_from_result(objects, step);
+	/* Where DWARF knows the struct, or the struct that holds the pointer, the shape of the code has no say. */
+	if (step->type || !(step->type_name || (parent && parent->type_name && !parent->type &&
+	                                        step->link->offset == 0 && step->expression)))
+		deduce_from_uses(objects, step);
+	deduce_from_origin(objects, parent, step);
 	if (!step->type_name)
 		step->grade = CONFIRMED;
 	if (step->link->assumed)

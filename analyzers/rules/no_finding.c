@@ -21,7 +21,9 @@ static const char *describe_bad_link(struct triage *triage)
 	const char *expression = path_expression(triage->arena, path, step);
 
 	if (step->object->state == OBJECT_NULL)
-		return SAY(triage, " It followed a NULL pointer (%s).", expression);
+		return step->type_name
+		               ? SAY(triage, " It followed %s, a NULL pointer to %s.", expression, step->type_name)
+		               : " It followed a NULL pointer.";
 	return SAY(triage, " It followed the pointer 0x%" PRIx64 " (%s), which is %s.", step->object->address,
 	           expression, step->object->note);
 }

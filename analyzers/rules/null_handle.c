@@ -45,8 +45,8 @@ static void explain(struct triage *triage, const struct suspect *suspect)
 	if (holder && library_always_sets(holder, step)) {
 		explain_cleared_member(triage, finding, holder, step);
 	} else if (step->made_by) {
-		finding->summary =
-			SAY(triage, "%s It is the result of %s, which failed.", finding->summary, step->made_by->name);
+		finding->summary = SAY(triage, "%s That pointer comes from %s, which returns NULL when it fails.",
+		                       finding->summary, step->made_by->name);
 		ADVICE(triage, finding, "Check the result of %s, and log errno to learn why it fails.",
 		       step->made_by->name);
 	} else {

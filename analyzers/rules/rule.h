@@ -59,11 +59,13 @@ const char *suspect_noun(const struct suspect *suspect);
 
 /* One file each. rules.c has their order. */
 void rule_stack_overflow(struct triage *triage);
+void rule_teardown_race(struct triage *triage);
 void rule_use_after_free(struct triage *triage);
 void rule_overwritten(struct triage *triage);
 void rule_null_handle(struct triage *triage);
 void rule_wrong_type(struct triage *triage);
 void rule_wild_pointer(struct triage *triage);
+void rule_concurrent_access(struct triage *triage);
 void rule_heap_corruption(struct triage *triage);
 
 /* Runs every rule, ranks the findings and sets the verdict. */

@@ -2,7 +2,10 @@
  */
 #include "analyzers/rules/rule.h"
 
+#include "analyzers/objects/activity.h"
 #include "dump/memory.h"
+
+#define MAX_SUSPECTS 16
 
 /* A bad pointer of the program's own is a matter for us only where RDMA objects hang from it, or it from them. */
 static bool has_suspect(const struct path *path)
@@ -44,7 +47,7 @@ static void add_suspect(struct triage *triage, const struct stack *stack, const 
 /* A value that was only read again may be newer than the call. Garbage or NULL there proves nothing. */
 static bool is_trustworthy(const struct step *step)
 {
-	return !step->link->assumed || step->object->state == OBJECT_FREED || step->object->state == OBJECT_DAMAGED;
+	return !step->link->assumed || (step->object->state != OBJECT_NULL && step->object->state != OBJECT_WILD);
 }
 
 /* The first argument, from the program's call inwards, with a bad link that the fault's own path has not met. */
@@ -80,13 +83,10 @@ static void note_missing_memory(struct triage *triage)
 	}
 }
 
-void suspects_gather(struct triage *triage)
+static void gather_from_fault(struct triage *triage)
 {
 	const struct fault *fault = &triage->fault;
 	struct path argument;
-
-	if (!fault_is_own(fault))
-		return;
 
 	const struct calls *calls = triage->calls = calls_from(triage->objects, fault->stack, fault->frame);
 	struct path *path = &triage->path;
@@ -108,6 +108,53 @@ void suspects_gather(struct triage *triage)
 			break;
 		}
 	}
+}
+
+static bool is_suspected(const struct triage *triage, uint64_t address)
+{
+	EACH (suspect, &triage->suspects)
+		if (suspect->object->address == address)
+			return true;
+	return false;
+}
+
+/*
+ * What a thread that did not fault has in hand. A destroy call frees its own argument on the way, and the program's own
+ * structs may go once the handle is out of them, so neither counts.
+ */
+static void gather_from_use(struct triage *triage, const struct use *use)
+{
+	const struct api *api = use->call->api;
+	struct traced_value value;
+
+	for (unsigned int i = 0; api->role != API_DESTROYS && i < API_ARGUMENTS; i++) {
+		const struct object_type *type = object_type_named(api->arguments[i]);
+
+		if (!type || !call_argument(use->call, i, &value) || is_suspected(triage, value.value))
+			continue;
+
+		enum object_state state = object_examine(triage->objects, type, value.value, NULL)->state;
+
+		if (state != OBJECT_FREED && state != OBJECT_DAMAGED)
+			continue;
+
+		struct path path = path_to_argument(triage->objects, use->calls, use->call, i);
+
+		path.first_bad = &path.items[path.count - 1];
+		if (object_is_bad(path.first_bad->object) && path.first_bad->type == type)
+			add_suspect(triage, use->stack, use->calls, path, path.first_bad, BEARING_BESIDE);
+	}
+}
+
+void suspects_gather(struct triage *triage)
+{
+	bool faulted = fault_is_own(&triage->fault);
+
+	if (faulted)
+		gather_from_fault(triage);
+	EACH (use, &activity_of(triage->objects, triage->unwinder)->uses)
+		if (triage->suspects.count < MAX_SUSPECTS && !(faulted && use->stack == triage->fault.stack))
+			gather_from_use(triage, use);
 }
 
 struct suspect *suspect_take(struct triage *triage, enum object_state state)

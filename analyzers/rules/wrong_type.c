@@ -10,6 +10,8 @@ void rule_wrong_type(struct triage *triage)
 		const char *actual = suspect->object->actual->name;
 		struct finding *finding = finding_about(triage, "wrong-type", suspect);
 
+		finding_set_object(finding, actual, suspect->object->address);
+
 		finding->title = SAY(triage, "%s used as an %s", actual, expected);
 		finding->summary = SAY(triage, "%s 0x%" PRIx64 ", which is a sound %s and not an %s.",
 		                       suspect_action(triage, suspect), suspect->object->address, actual, expected);

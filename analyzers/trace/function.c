@@ -162,6 +162,8 @@ static void record(struct function *function, const struct basic_block *block, c
 			LIST_PUSH(flow->dump->arena, &function->stores,
 			          (struct store){instruction->address, address, value});
 	}
+	if (instruction->flow == FLOW_RETURN)
+		LIST_PUSH(flow->dump->arena, &function->results, state->registers[arch->result]);
 	if (instruction->flow != FLOW_CALL && !is_tail)
 		return;
 
@@ -191,7 +193,7 @@ static bool run_pass(struct function *function)
 	struct working_state working;
 
 	function->flow->changed = false;
-	function->sites.count = function->stores.count = 0;
+	function->sites.count = function->stores.count = function->results.count = 0;
 	EACH (index, &function->graph.order) {
 		const struct basic_block *block = &function->graph.blocks.items[*index];
 

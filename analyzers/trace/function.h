@@ -78,6 +78,7 @@ struct function {
 	struct graph graph;
 	LIST(struct site) sites;
 	LIST(struct store) stores; /* to anything but the stack */
+	LIST(struct term) results; /* what each return hands back */
 	struct flow *flow;         /* private */
 };
 

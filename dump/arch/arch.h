@@ -49,6 +49,10 @@ struct arch {
 	bool (*is_canonical)(uint64_t address);
 	/* Decodes the instruction that starts `bytes` and lives at `address`. False if it is invalid or cut short. */
 	bool (*lift)(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *out);
+	/* Visits all that may be a call or jump to a fixed address, or a call through one, without decoding the rest.
+	 */
+	void (*find_calls)(const uint8_t *bytes, size_t size, uint64_t address,
+	                   void (*visit)(void *context, uint64_t address, uint64_t target), void *context);
 };
 
 extern const struct arch arch_x86_64;

@@ -46,6 +46,25 @@ static bool is_canonical(uint64_t address)
 	return address >> 47 == 0 || address >> 47 == 0x1ffff;
 }
 
+static void find_calls(const uint8_t *bytes, size_t size, uint64_t address,
+                       void (*visit)(void *context, uint64_t address, uint64_t target), void *context)
+{
+	enum {
+		CALL = 0xe8,
+		JUMP = 0xe9,
+		INDIRECT = 0xff,
+		CALL_RIP_RELATIVE = 0x15
+	};
+	int32_t distance;
+
+	for (size_t i = 1; i + 1 + sizeof(distance) <= size; i++) {
+		if (bytes[i] != CALL && bytes[i] != JUMP && (bytes[i] != CALL_RIP_RELATIVE || bytes[i - 1] != INDIRECT))
+			continue;
+		memcpy(&distance, bytes + i + 1, sizeof(distance));
+		visit(context, address + i, address + i + 1 + sizeof(distance) + (uint64_t)distance);
+	}
+}
+
 const struct arch arch_x86_64 = {
 	.name = "x86-64",
 	.elf_machine = EM_X86_64,
@@ -77,4 +96,5 @@ const struct arch arch_x86_64 = {
 	.is_signal_frame = is_signal_frame,
 	.is_canonical = is_canonical,
 	.lift = x86_64_lift,
+	.find_calls = find_calls,
 };

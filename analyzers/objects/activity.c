@@ -1,0 +1,75 @@
+#include "analyzers/objects/activity.h"
+
+#define MAX_EXIT_DEPTH 64
+#define MAX_DEPENDENCY_DEPTH 3
+
+static void add_uses(struct objects *objects, struct activity *activity, const struct stack *stack)
+{
+	const struct calls *calls = calls_of(objects, stack);
+
+	for (size_t index = calls->count; index > 0; index--) {
+		const struct call *call = &calls->items[index - 1];
+		struct traced_value handle;
+		bool has_handle = call_argument(call, 0, &handle);
+
+		LIST_PUSH(
+			objects->arena, &activity->uses,
+			(struct use){.stack = stack,
+		                     .calls = calls,
+		                     .call = call,
+		                     .type = object_type_named(call->api->arguments[0]),
+		                     .has_handle = has_handle,
+		                     .handle = has_handle ? handle.value : 0,
+		                     .grade = weaker(call->grade, has_handle && !handle.reread ? CONFIRMED : LIKELY)});
+	}
+}
+
+static bool is_inside(const struct stack *stack, const struct symbol *function)
+{
+	for (size_t i = 0; i < stack->frames.count && i < MAX_EXIT_DEPTH; i++)
+		if (frame_lookup_pc(&stack->frames.items[i]) - function->start < function->size)
+			return true;
+	return false;
+}
+
+const struct activity *activity_of(struct objects *objects, struct unwinder *unwinder)
+{
+	struct module *libc = module_named(objects->modules, "libc.so");
+	struct symbol exit_function;
+
+	if (objects->activity)
+		return objects->activity;
+
+	bool knows_exit =
+		symbol_named(objects->modules, libc ? libc : objects->modules->executable, "exit", &exit_function);
+	struct activity *activity = objects->activity = ARENA_NEW(objects->arena, struct activity);
+
+	EACH (thread, &objects->dump->threads) {
+		const struct stack *stack = unwind_thread(unwinder, thread);
+
+		add_uses(objects, activity, stack);
+		if (knows_exit && is_inside(stack, &exit_function))
+			LIST_PUSH(objects->arena, &activity->exiting, stack);
+	}
+	return activity;
+}
+
+static bool depends_within(struct objects *objects, const struct object_type *type, uint64_t address, uint64_t other,
+                           int depth)
+{
+	uint64_t target;
+
+	if (address == other)
+		return true;
+	for (const struct reference *reference = type && depth ? type->references : NULL;
+	     reference && reference->member; reference++)
+		if (object_read(objects, type->name, address, reference->member, &target) && target &&
+		    depends_within(objects, object_type_named(reference->type), target, other, depth - 1))
+			return true;
+	return false;
+}
+
+bool object_depends_on(struct objects *objects, const struct object_type *type, uint64_t address, uint64_t other)
+{
+	return other && depends_within(objects, type, address, other, MAX_DEPENDENCY_DEPTH);
+}

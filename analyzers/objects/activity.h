@@ -1,0 +1,28 @@
+/* Which RDMA objects the threads have in hand, and which threads are tearing things down. */
+#ifndef ANALYZERS_OBJECTS_ACTIVITY_H
+#define ANALYZERS_OBJECTS_ACTIVITY_H
+
+#include "analyzers/objects/calls.h"
+
+/* One thread in one call. */
+struct use {
+	const struct stack *stack;
+	const struct calls *calls;
+	const struct call *call;
+	const struct object_type *type; /* of the first argument; may be NULL */
+	bool has_handle;
+	uint64_t handle;       /* the first argument */
+	enum confidence grade; /* of the call and of the handle */
+};
+
+struct activity {
+	LIST(struct use) uses;              /* by thread, and within one from the program's call inwards */
+	LIST(const struct stack *) exiting; /* threads inside exit() */
+};
+
+/* Computed once. */
+const struct activity *activity_of(struct objects *objects, struct unwinder *unwinder);
+/* Whether the object at `address` needs `other`: it is that object, or leads to it through its members. */
+bool object_depends_on(struct objects *objects, const struct object_type *type, uint64_t address, uint64_t other);
+
+#endif

@@ -1,0 +1,200 @@
+/* One thread destroys, closes or exits while another uses. Once the destroyer is done, it is a use-after-free. */
+#include <inttypes.h>
+
+#include "analyzers/objects/activity.h"
+#include "analyzers/rules/rule.h"
+
+/* A thread that was hurt, or is about to be. */
+struct victim {
+	const struct stack *stack;
+	const struct api *api;
+	const struct suspect *suspect; /* NULL when no bad link shows */
+	const struct path *path;
+	enum bearing bearing;
+};
+
+struct culprit {
+	const struct stack *stack;
+	const struct use *use; /* NULL for exit() */
+	enum confidence grade;
+	const char *tie; /* what connects it with the victim */
+	bool same_object;
+};
+
+static int freer_of(const struct victim *victim)
+{
+	return victim->suspect && victim->suspect->object->has_block ? victim->suspect->object->block.freed_by : 0;
+}
+
+static bool is_gone(const struct victim *victim)
+{
+	const struct step *bad = victim->path->first_bad;
+
+	return bad && bad->object->state != OBJECT_DAMAGED && bad->object->state != OBJECT_WRONG_TYPE;
+}
+
+static void weigh(struct culprit *best, struct culprit candidate)
+{
+	if (!best->stack || candidate.grade > best->grade)
+		*best = candidate;
+}
+
+/* The objects that the victim has in hand: those on its path, and the arguments of its calls. */
+static bool has_in_hand(struct triage *triage, const struct victim *victim, uint64_t other, bool or_needs)
+{
+	EACH (step, victim->path)
+		if (step_is_handle(step) && step->object &&
+		    object_depends_on(triage->objects, or_needs ? step->type : NULL, step->object->address, other))
+			return true;
+	EACH (use, &activity_of(triage->objects, triage->unwinder)->uses)
+		if (use->stack == victim->stack && use->has_handle &&
+		    object_depends_on(triage->objects, or_needs ? use->type : NULL, use->handle, other))
+			return true;
+	return false;
+}
+
+/* As when the destroyer has cleared conn->qp and has gone on to conn->cq. */
+static bool shares_holder(struct triage *triage, const struct victim *victim, const struct use *use)
+{
+	const struct step *bad = victim->path->first_bad;
+	struct path path = path_to_argument(triage->objects, use->calls, use->call, 0);
+
+	if (bad == victim->path->items || !bad[-1].object)
+		return false;
+	EACH (step, &path)
+		if (step->object && step->object->address == bad[-1].object->address)
+			return true;
+	return false;
+}
+
+static void weigh_destroyer(struct triage *triage, const struct victim *victim, const struct use *use,
+                            struct culprit *best)
+{
+	struct culprit culprit = {.stack = use->stack, .use = use, .grade = LIKELY};
+	int freer = freer_of(victim);
+
+	if (use->has_handle && has_in_hand(triage, victim, use->handle, false)) {
+		culprit.grade = is_gone(victim) ? use->grade : LIKELY;
+		culprit.tie = "Both threads have the same object in hand.";
+		culprit.same_object = true;
+	} else if (freer == use->stack->thread->tid) {
+		culprit.grade = use->call->grade;
+		culprit.tie = "The freed block is in that thread's own cache.";
+	} else if (freer || !is_gone(victim)) {
+		return;
+	} else if (use->has_handle && has_in_hand(triage, victim, use->handle, true)) {
+		culprit.tie = "What it is destroying belongs to the object in use.";
+	} else if (shares_holder(triage, victim, use)) {
+		culprit.tie = "Both threads took their handles from the same struct.";
+	} else if (!use->has_handle && use->type && use->type == victim->path->first_bad->type) {
+		culprit.tie = "Its argument is lost, but has the same type.";
+	} else {
+		return;
+	}
+	weigh(best, culprit);
+}
+
+static struct culprit find_culprit(struct triage *triage, const struct victim *victim)
+{
+	const struct activity *activity = activity_of(triage->objects, triage->unwinder);
+	struct culprit best = {0};
+	int freer = freer_of(victim);
+
+	EACH (use, &activity->uses)
+		if (use->stack != victim->stack && use->call->api->role == API_DESTROYS)
+			weigh_destroyer(triage, victim, use, &best);
+	EACH (stack, &activity->exiting) {
+		if (*stack == victim->stack || !is_gone(victim))
+			continue;
+		if (freer == (*stack)->thread->tid)
+			weigh(&best, (struct culprit){*stack, NULL, CONFIRMED,
+			                              "The freed block is in that thread's own cache.", false});
+		else if (!freer)
+			weigh(&best,
+			      (struct culprit){
+				      *stack, NULL, LIKELY,
+				      "exit() runs destructors and exit handlers, and does not stop other threads.",
+				      false});
+	}
+	return best;
+}
+
+static const char *what_it_does(struct triage *triage, const struct culprit *culprit)
+{
+	const struct use *use = culprit->use;
+
+	if (!use)
+		return "exit()";
+	if (!use->has_handle || !use->type)
+		return use->call->api->name;
+	return SAY(triage, "%s on the %s at 0x%" PRIx64, use->call->api->name, use->type->name, use->handle);
+}
+
+/* The first bad link; or, where only a part of the object has gone so far, the nearest handle before that. */
+static void name_object(struct finding *finding, const struct victim *victim, const struct culprit *culprit)
+{
+	const struct step *step = victim->path->first_bad;
+
+	while (step && !(step_is_handle(step) && step->object))
+		step = step > victim->path->items ? step - 1 : NULL;
+	if (step && (step == victim->path->first_bad || !culprit->same_object))
+		finding_set_object(finding, step->type_name, step->object->address);
+	else if (culprit->same_object && culprit->use->type)
+		finding_set_object(finding, culprit->use->type->name, culprit->use->handle);
+	else if (victim->suspect)
+		finding_set_object(finding, victim->suspect->step->type_name, victim->suspect->object->address);
+}
+
+static bool check_victim(struct triage *triage, const struct victim *victim)
+{
+	struct culprit culprit = find_culprit(triage, victim);
+
+	if (!culprit.stack)
+		return false;
+
+	int user = victim->stack->thread->tid;
+	int destroyer = culprit.stack->thread->tid;
+	enum confidence grade =
+		victim->suspect ? weaker(victim->suspect->step->grade, victim->suspect->object->grade) : CONFIRMED;
+	struct finding *finding = finding_add(triage, "teardown-race", weaker(grade, culprit.grade), victim->bearing);
+
+	name_object(finding, victim, &culprit);
+	finding_involve(triage, finding, user);
+	finding_involve(triage, finding, destroyer);
+	finding->freed_by = freer_of(victim);
+	finding->site = victim->api ? victim->api->name : NULL;
+	finding->title = "Teardown while another thread was still at work";
+	finding->summary = SAY(triage, "Thread %d was %s%s while thread %d was in %s.", user,
+	                       victim->api ? "in " : "using RDMA objects", victim->api ? victim->api->name : "",
+	                       destroyer, what_it_does(triage, &culprit));
+	EVIDENCE(triage, finding, "%s", culprit.tie);
+	if (victim->path->first_bad)
+		EVIDENCE(triage, finding, "%s is %s.",
+		         path_expression(triage->arena, victim->path, victim->path->first_bad),
+		         victim->path->first_bad->object->note);
+	ADVICE(triage, finding,
+	       "Stop thread %d and join it before the teardown begins. A flag that it checks is not enough: wait until "
+	       "it has left its last call.",
+	       user);
+	return true;
+}
+
+void rule_teardown_race(struct triage *triage)
+{
+	const struct calls *calls = triage->calls;
+	struct victim crashed = {.stack = triage->fault.stack, .path = &triage->path, .bearing = BEARING_CAUSE};
+
+	EACH (suspect, &triage->suspects) {
+		struct victim victim = {suspect->stack, suspect->api, suspect, &suspect->path, suspect->bearing};
+
+		if (suspect->bearing == BEARING_CAUSE)
+			crashed.stack = NULL;
+		if (!suspect->explained && suspect->step == suspect->path.first_bad && check_victim(triage, &victim))
+			return;
+	}
+	/* The object may still look whole, with only its queue gone. */
+	if (crashed.stack && calls && calls->in_rdma_code && !cause_is_found(triage)) {
+		crashed.api = calls->count ? calls->items[calls->count - 1].api : NULL;
+		check_victim(triage, &crashed);
+	}
+}
