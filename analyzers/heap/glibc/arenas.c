@@ -10,7 +10,6 @@
 #define ATTACHED_THREADS (NEXT_ARENA + 2 * WORD)
 #define ARENA_END (ATTACHED_THREADS + 3 * WORD)
 
-#define TOP_OFFSET_WITHOUT_FASTBINS WORD
 #define NONCONTIGUOUS 2U
 #define HEAP_ALIGNMENT (64 * MIB)
 #define HUGE_PAGE (2 * MIB) /* with glibc.malloc.hugetlb=2, heaps are four of these */
@@ -18,8 +17,7 @@
 #define MAX_HEAP_PROBES 65536
 #define MAX_STRETCH_SEGMENTS 65536
 
-/* Since 2.27; before that; and once fastbins were removed. */
-static const uint64_t top_offsets[] = {16 + FASTBIN_COUNT * WORD, 8 + FASTBIN_COUNT *WORD, TOP_OFFSET_WITHOUT_FASTBINS};
+static const uint64_t top_offsets[] = {TOP_OFFSET_USUAL, TOP_OFFSET_OLD, TOP_OFFSET_WITHOUT_FASTBINS};
 
 struct heap_info {
 	uint64_t arena;
@@ -92,7 +90,7 @@ struct region *region_add(struct glibc *glibc, const struct region *region)
 
 uint64_t arena_fastbins(const struct glibc *glibc, const struct malloc_arena *arena)
 {
-	return glibc->top_offset == TOP_OFFSET_WITHOUT_FASTBINS ? 0 : arena->bins - FASTBIN_COUNT * WORD;
+	return has_fastbins(glibc) ? arena->bins - FASTBIN_COUNT * WORD : 0;
 }
 
 /* No size maps to the last bin, so it always points at itself; the bin map that follows never does. */
@@ -258,7 +256,7 @@ static bool read_system_memory(const struct glibc *glibc, uint64_t *now, uint64_
 		return false;
 
 	/* Before 2.23 there is no count of threads, unless a distribution added it. */
-	size_t first = glibc->top_offset == top_offsets[1] && words[0] >= 4 * KIB ? 0 : 1;
+	size_t first = glibc->top_offset == TOP_OFFSET_OLD && words[0] >= 4 * KIB ? 0 : 1;
 
 	*now = words[first];
 	*most = MAX(words[first], words[first + 1]);

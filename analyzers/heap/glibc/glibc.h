@@ -30,6 +30,11 @@
 #define TCACHE_SMALL_BINS 64U
 #define TCACHE_MAX_BINS 76U
 
+/* Where an arena keeps its top chunk: after a lock, flags and the fastbins. */
+#define TOP_OFFSET_OLD (WORD + FASTBIN_COUNT * WORD) /* up to 2.26 */
+#define TOP_OFFSET_USUAL (2 * WORD + FASTBIN_COUNT * WORD)
+#define TOP_OFFSET_WITHOUT_FASTBINS WORD /* after 2.42 */
+
 struct tags {
 	uint64_t prev_size;
 	uint64_t word; /* size and flags */
@@ -176,6 +181,11 @@ struct stretch {
 };
 
 bool stretch_at(const struct dump *dump, uint64_t address, struct stretch *out);
+
+static inline bool has_fastbins(const struct glibc *glibc)
+{
+	return glibc->top_offset != TOP_OFFSET_WITHOUT_FASTBINS;
+}
 
 static inline uint64_t bin_header(const struct malloc_arena *arena, unsigned int number)
 {

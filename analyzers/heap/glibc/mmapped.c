@@ -44,7 +44,7 @@ static bool read_chunk(const struct dump *dump, uint64_t start, uint64_t limit, 
 
 	/* memalign() writes a second header further in. Only that one follows a later realloc(). */
 	for (uint64_t alignment = CHUNK_MIN; alignment < length; alignment *= 2) {
-		uint64_t aligned = roundup(start + CHUNK_HEADER + CHUNK_MIN, alignment);
+		uint64_t aligned = roundup(start + CHUNK_MIN, alignment);
 		uint64_t inner = mapping_length(dump, start, aligned - CHUNK_HEADER - start);
 
 		if (inner) {

@@ -1,6 +1,7 @@
 /*
  * Finds each thread's cache. malloc keeps two thread-local pointers side by side, one to the thread's arena and one to
- * its tcache. The first is easy to recognise, and the place of the second is the same in every thread.
+ * its tcache. The first is easy to recognise, and the place of the second is the same in every thread. The releases
+ * without fastbins keep the two apart, but their tcache can be recognised by itself.
  */
 #include "analyzers/heap/glibc/glibc.h"
 
@@ -30,14 +31,14 @@ static const struct tcache_layout *layout_of(struct glibc *glibc, uint64_t tcach
 	for (size_t i = 0; i < ARRAY_COUNT(layouts); i++) {
 		uint64_t size = roundup(layouts[i].bins * (layouts[i].counter_size + WORD) + WORD, CHUNK_HEADER);
 
-		/* A remainder too small for a chunk of its own is handed out with it. */
-		if (size_in(word) == size || size_in(word) == size + CHUNK_HEADER)
+		/* The newest releases ask for a little more, and a remainder too small for a chunk comes with it. */
+		if (size_in(word) - size <= (layouts[i].counts_room ? 2 : 1) * CHUNK_HEADER)
 			return &layouts[i];
 	}
 	return NULL;
 }
 
-static bool is_arena(const struct glibc *glibc, uint64_t value)
+static bool is_arena(struct glibc *glibc, uint64_t value)
 {
 	if (value % WORD || value < 64 * KIB)
 		return false;
@@ -47,8 +48,20 @@ static bool is_arena(const struct glibc *glibc, uint64_t value)
 	return false;
 }
 
-/* Static TLS lies below the thread pointer, the executable's first. Returns the address of the arena pointer, or 0. */
-static uint64_t find_arena_slot(const struct glibc *glibc, const struct thread *thread)
+/* The largest bins are empty unless tuned, and so have the same room. */
+static bool is_counting_tcache(struct glibc *glibc, uint64_t value)
+{
+	const struct tcache_layout *layout = region_known_at(glibc, value) ? layout_of(glibc, value) : NULL;
+	uint16_t room[4];
+
+	return layout && layout->counts_room &&
+	       memory_ok(memory_read(glibc->dump, value + TCACHE_MAX_BINS * sizeof(room[0]) - sizeof(room), room,
+	                             sizeof(room))) &&
+	       room[0] && room[0] == room[1] && room[0] == room[2] && room[0] == room[3];
+}
+
+/* Static TLS lies below the thread pointer. Returns the address of the nearest word that matches, or 0. */
+static uint64_t search_tls(struct glibc *glibc, const struct thread *thread, bool (*matches)(struct glibc *, uint64_t))
 {
 	uint64_t words[64], at = thread->thread_pointer;
 
@@ -59,7 +72,7 @@ static uint64_t find_arena_slot(const struct glibc *glibc, const struct thread *
 		if (!memory_ok(memory_read(glibc->dump, at - WORD, words, count * WORD)))
 			return 0;
 		while (count--)
-			if (is_arena(glibc, words[count]))
+			if (matches(glibc, words[count]))
 				return at - WORD + count * WORD;
 	}
 	return 0;
@@ -73,10 +86,18 @@ enum sighting {
 
 static enum sighting look_at_thread(struct glibc *glibc, const struct thread *thread, uint64_t *offset)
 {
-	uint64_t slot = find_arena_slot(glibc, thread), value;
+	uint64_t slot = search_tls(glibc, thread, is_arena), value;
 	enum sighting sighting = slot ? NO_TCACHE : NOT_SEEN;
 	struct stretch stretch;
 
+	if (slot && !has_fastbins(glibc)) {
+		slot = search_tls(glibc, thread, is_counting_tcache);
+		if (!slot || !memory_word(glibc->dump, slot, &value))
+			return glibc->dump->threads.count <= TLS_SEARCH_THREADS ? NO_TCACHE : NOT_SEEN;
+		glibc->tcaches->layout = layout_of(glibc, value);
+		*offset = slot - thread->thread_pointer;
+		return SEEN;
+	}
 	for (uint64_t distance = WORD; slot && distance <= NEIGHBOURHOOD; distance += WORD) {
 		const uint64_t sides[] = {slot - distance, slot + distance};
 
@@ -122,9 +143,8 @@ const struct tcaches *tcaches_find(struct glibc *glibc)
 	enum sighting sighting = find_slot(glibc, &offset);
 
 	if (sighting != SEEN) {
-		/* Arenas with fastbins and a 16-byte start belong to releases whose first malloc() makes a tcache. */
-		tcaches->complete = sighting == NO_TCACHE && !dump->truncated &&
-		                    glibc->top_offset != CHUNK_HEADER + FASTBIN_COUNT * WORD;
+		/* In the releases between the oldest and the newest, the first malloc() makes a tcache. */
+		tcaches->complete = sighting == NO_TCACHE && !dump->truncated && glibc->top_offset != TOP_OFFSET_USUAL;
 		return tcaches;
 	}
 	tcaches->complete = true;
