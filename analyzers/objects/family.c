@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-const struct family *const families[] = {&verbs_family, NULL};
+const struct family *const families[] = {&verbs_family, &cm_family, &umad_family, NULL};
 
 const struct object_type *object_type_named(const char *name)
 {
@@ -40,4 +40,12 @@ const struct api *api_named(const char *symbol)
 			if (names_function(symbol, (*family)->apis[i].name))
 				return &(*family)->apis[i];
 	return NULL;
+}
+
+const struct reference *object_type_parent(const struct object_type *type)
+{
+	const struct reference *first = type ? type->references : NULL;
+
+	/* A context keeps its device alive. */
+	return first && !first->optional && !text_equal(first->type, "ibv_device") ? first : NULL;
 }

@@ -17,6 +17,16 @@ struct reference {
 	bool optional; /* it may be NULL in a sound object */
 };
 
+#define REFERENCES(...) ((const struct reference[]){__VA_ARGS__, {0}})
+#define REQUIRED(member, type)                                                                                         \
+	{                                                                                                              \
+		member, type, false                                                                                    \
+	}
+#define OPTIONAL(member, type)                                                                                         \
+	{                                                                                                              \
+		member, type, true                                                                                     \
+	}
+
 struct object_type {
 	const char *name;
 	const char *destroyed;              /* "destroyed", "closed", ... */
@@ -59,6 +69,8 @@ struct api {
 	const char *slot;     /* the member of verbs_context that leads to the provider, if any */
 	const char *own_slot; /* or the member of the extended handle that does: "ibv_cq_ex.start_poll" */
 	enum api_shape shape;
+	const char *awaits; /* what it is waiting for when it blocks on a descriptor */
+	bool takes_port;    /* its first argument is a umad port, which is a descriptor and no object */
 	enum api_sharing sharing;
 };
 
@@ -71,6 +83,8 @@ struct family {
 };
 
 extern const struct family verbs_family;
+extern const struct family cm_family;
+extern const struct family umad_family;
 
 /* NULL-terminated. */
 extern const struct family *const families[];
@@ -78,5 +92,7 @@ extern const struct family *const families[];
 /* Both accept NULL. Symbol names may carry a static build's prefix and version suffix. */
 const struct object_type *object_type_named(const char *name);
 const struct api *api_named(const char *symbol);
+/* The member that leads to what an object was made from and cannot outlive: its context or channel. May be NULL. */
+const struct reference *object_type_parent(const struct object_type *type);
 
 #endif

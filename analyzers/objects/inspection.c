@@ -11,7 +11,6 @@
 
 #define MAX_NAME 256
 #define MAX_MUTEX_KIND 1023
-#define MAX_TID (1 << 22)
 
 bool is_data_pointer(const struct dump *dump, uint64_t value)
 {
@@ -125,6 +124,12 @@ static bool is_related(struct inspection *inspection, const char *type, uint64_t
 
 	if (text_equal(type, "ibv_context"))
 		return context_has_signature(inspection->objects, target);
+	/* Its member `context` is the program's own pointer. */
+	if (text_equal(type, "rdma_cm_id")) {
+		struct inspection id = inspect(inspection->objects, object_type_named(type), target);
+
+		return id.passed && !id.defects.count;
+	}
 	if (object_read(inspection->objects, type, target, "context", &context))
 		return context_has_signature(inspection->objects, context) ||
 		       context_was_unmapped(inspection->objects, context);

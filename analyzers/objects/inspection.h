@@ -4,6 +4,9 @@
 
 #include "analyzers/objects/objects.h"
 
+#define MAX_DESCRIPTOR (1 << 30)
+#define MAX_TID (1 << 22)
+
 struct inspection {
 	struct objects *objects;
 	const struct layout *layout;

@@ -25,6 +25,8 @@ struct objects {
 	struct map calls;
 	struct map sites;
 	struct contexts *contexts;
+	struct map waits;
+	struct thread_ids *thread_ids;
 	struct activity *activity;
 };
 

@@ -122,10 +122,11 @@ struct path path_to_argument(struct objects *objects, const struct calls *calls,
 		path_from_chain(objects, calls, chain_ending_in(call->activation, call_term(call, position)), false);
 	const struct step *last = &path.items[path.count - 1];
 	struct link *link = ARENA_NEW(objects->arena, struct link);
+	const struct reference *parent = object_type_parent(last->type);
 	struct member member;
 
-	if (path.first_bad || !step_is_handle(last) || !last->object ||
-	    !layout_member(last->layout, "context", &member))
+	if (path.first_bad || !step_is_handle(last) || !last->object || !parent ||
+	    !layout_member(last->layout, parent->member, &member))
 		return path;
 	*link = (struct link){.origin = ORIGIN_MEMBER,
 	                      .offset = (int64_t)member.offset,

@@ -3,7 +3,6 @@
 #include "analyzers/objects/inspection.h"
 #include "dump/memory.h"
 
-#define MAX_DESCRIPTOR (1 << 30)
 #define MAX_QUEUE_NUMBER 0xffffff
 #define MAX_QUEUE_DEPTH (1 << 28)
 #define MAX_QP_STATE 7
@@ -80,15 +79,6 @@ static void check_mr(struct inspection *inspection)
 		inspection->doubtful++;
 }
 
-#define REFERENCES(...) ((const struct reference[]){__VA_ARGS__, {0}})
-#define REQUIRED(member, type)                                                                                         \
-	{                                                                                                              \
-		member, type, false                                                                                    \
-	}
-#define OPTIONAL(member, type)                                                                                         \
-	{                                                                                                              \
-		member, type, true                                                                                     \
-	}
 #define CONTEXT REQUIRED("context", "ibv_context")
 #define PD REQUIRED("pd", "ibv_pd")
 #define QP_PARTS OPTIONAL("send_cq", "ibv_cq"), OPTIONAL("recv_cq", "ibv_cq"), OPTIONAL("srq", "ibv_srq")
@@ -133,7 +123,7 @@ static const struct api apis[] = {
 	{"ibv_query_gid_table", API_USES, .arguments = {"ibv_context"}},
 	{"ibv_query_pkey", API_USES, .arguments = {"ibv_context"}},
 	{"ibv_query_rt_values_ex", API_USES, {"ibv_context"}, .slot = "query_rt_values"},
-	{"ibv_get_async_event", API_USES, .arguments = {"ibv_context"}},
+	{"ibv_get_async_event", API_USES, {"ibv_context"}, .awaits = "an asynchronous event"},
 
 	{"ibv_alloc_pd", API_CREATES, {"ibv_context"}, "ibv_pd", LIBRARY_OPS("alloc_pd")},
 	{"ibv_alloc_parent_domain", API_CREATES, {"ibv_context"}, "ibv_pd", .slot = "alloc_parent_domain"},
@@ -155,7 +145,7 @@ static const struct api apis[] = {
 
 	{"ibv_create_comp_channel", API_CREATES, {"ibv_context"}, .result = "ibv_comp_channel"},
 	{"ibv_destroy_comp_channel", API_DESTROYS, .arguments = {"ibv_comp_channel"}},
-	{"ibv_get_cq_event", API_USES, .arguments = {"ibv_comp_channel"}},
+	{"ibv_get_cq_event", API_USES, {"ibv_comp_channel"}, .awaits = "a completion event"},
 
 	{"ibv_create_cq", API_CREATES, {"ibv_context"}, "ibv_cq", LIBRARY_OPS("create_cq")},
 	{"ibv_create_cq_ex", API_CREATES, {"ibv_context"}, "ibv_cq", .slot = "create_cq_ex"},

@@ -27,8 +27,11 @@ struct arch {
 	unsigned int argument_count;
 	const uint8_t *arguments;
 	const uint8_t *syscall_arguments; /* six of them */
+	const char *const *syscall_names; /* by number; only those that a thread may wait in */
+	size_t syscall_name_count;
 	uint64_t callee_saved;            /* REGISTER_BITs, without sp */
 	unsigned int return_address_size; /* how far a call moves sp */
+	uint32_t free_spinlock;           /* what glibc stores in a pthread_spinlock_t that nobody holds */
 
 	/* Where NT_PRSTATUS keeps things, as indexes into its array of registers. */
 	size_t prstatus_register_count;

@@ -9,6 +9,37 @@ static const char *const names[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "r
                                     "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
 static const uint8_t arguments[] = {RDI, RSI, RDX, RCX, R8, R9};
 static const uint8_t syscall_arguments[] = {RDI, RSI, RDX, R10, R8, R9};
+static const char *const syscall_names[] = {
+	[0] = "read",
+	[1] = "write",
+	[7] = "poll",
+	[16] = "ioctl",
+	[19] = "readv",
+	[23] = "select",
+	[34] = "pause",
+	[35] = "nanosleep",
+	[42] = "connect",
+	[43] = "accept",
+	[45] = "recvfrom",
+	[47] = "recvmsg",
+	[61] = "wait4",
+	[73] = "flock",
+	[128] = "rt_sigtimedwait",
+	[130] = "rt_sigsuspend",
+	[202] = "futex",
+	[208] = "io_getevents",
+	[219] = "restart_syscall",
+	[230] = "clock_nanosleep",
+	[232] = "epoll_wait",
+	[247] = "waitid",
+	[270] = "pselect6",
+	[271] = "ppoll",
+	[281] = "epoll_pwait",
+	[288] = "accept4",
+	[299] = "recvmmsg",
+	[426] = "io_uring_enter",
+	[441] = "epoll_pwait2",
+};
 
 /* The order of the kernel's struct user_regs_struct. */
 static const uint8_t prstatus_index[] = {
@@ -80,9 +111,12 @@ const struct arch arch_x86_64 = {
 	.argument_count = ARRAY_COUNT(arguments),
 	.arguments = arguments,
 	.syscall_arguments = syscall_arguments,
+	.syscall_names = syscall_names,
+	.syscall_name_count = ARRAY_COUNT(syscall_names),
 	.callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(RBP) | REGISTER_BIT(R12) | REGISTER_BIT(R13) |
                         REGISTER_BIT(R14) | REGISTER_BIT(R15),
 	.return_address_size = 8,
+	.free_spinlock = 1,
 	.prstatus_register_count = 27,
 	.prstatus_index = prstatus_index,
 	.prstatus_thread_pointer = 21,

@@ -1,0 +1,218 @@
+/* Finds the system call that a thread is in, and reads its arguments. */
+#include "analyzers/objects/waits.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/select.h>
+
+#include "analyzers/objects/locks.h"
+#include "analyzers/trace/activation.h"
+#include "base/text.h"
+#include "dump/memory.h"
+#include "symbols/unwind/calls.h"
+
+#define MAX_WATCHED 16
+#define SYSCALL_ARGUMENTS 6
+#define MAX_SYSCALL_LENGTH 4
+/* The kernel's own results for a call that it would start again. */
+#define FIRST_RESTART_CODE 512
+#define LAST_RESTART_CODE 516
+
+static const char *const kind_names[] = {
+	[WAIT_NONE] = "running",
+	[WAIT_MUTEX] = "mutex",
+	[WAIT_RWLOCK] = "rwlock",
+	[WAIT_SPINLOCK] = "spinlock",
+	[WAIT_JOIN] = "join",
+	[WAIT_CONDITION] = "condition",
+	[WAIT_SEMAPHORE] = "semaphore",
+	[WAIT_BARRIER] = "barrier",
+	[WAIT_FUTEX] = "futex",
+	[WAIT_POLL] = "poll",
+	[WAIT_DESCRIPTOR] = "descriptor",
+	[WAIT_SLEEP] = "sleep",
+	[WAIT_SIGNAL] = "signal",
+	[WAIT_CHILD] = "child",
+	[WAIT_SYSCALL] = "syscall",
+};
+
+const char *wait_kind_name(enum wait_kind kind)
+{
+	return kind_names[kind];
+}
+
+static void watch(struct objects *objects, struct wait *wait, uint64_t descriptor, bool is_closed)
+{
+	if (wait->descriptor_count++ < MAX_WATCHED)
+		LIST_PUSH(objects->arena, &wait->descriptors, (struct watched){(int)descriptor, is_closed});
+}
+
+static void read_descriptor(struct objects *objects, const uint64_t *arguments, struct wait *wait)
+{
+	watch(objects, wait, arguments[0], false);
+}
+
+/* Until the call is over, the results are those of an earlier call or were never set. */
+static void read_poll(struct objects *objects, const uint64_t *arguments, struct wait *wait)
+{
+	const struct layout *layout = layout_public(objects->layouts, "pollfd");
+	uint32_t count = (uint32_t)arguments[1];
+	uint64_t descriptor;
+	uint64_t results;
+
+	for (uint32_t i = 0; i < MIN(count, MAX_WATCHED); i++)
+		if (layout_read(objects->dump, layout, arguments[0] + i * layout->size, "fd", &descriptor) &&
+		    layout_read(objects->dump, layout, arguments[0] + i * layout->size, "revents", &results) &&
+		    (int)descriptor >= 0)
+			watch(objects, wait, descriptor, wait->is_over && results == POLLNVAL);
+	wait->descriptor_count += count - MIN(count, MAX_WATCHED);
+	if (count == 0)
+		wait->kind = WAIT_SLEEP;
+}
+
+static void read_select(struct objects *objects, const uint64_t *arguments, struct wait *wait)
+{
+	uint8_t set[FD_SETSIZE / 8];
+	uint32_t count = MIN((uint32_t)arguments[0], FD_SETSIZE);
+
+	if (count == 0)
+		wait->kind = WAIT_SLEEP;
+	else if (memory_ok(memory_read(objects->dump, arguments[1], set, (count + 7) / 8)))
+		for (uint32_t i = 0; i < count; i++)
+			if (set[i / 8] >> i % 8 & 1)
+				watch(objects, wait, i, false);
+}
+
+static const struct blocking_call {
+	const char *name;
+	enum wait_kind kind;
+	void (*read)(struct objects *objects, const uint64_t *arguments, struct wait *wait);
+} blocking_calls[] = {
+	{"futex", WAIT_FUTEX, NULL},
+	{"poll", WAIT_POLL, read_poll},
+	{"ppoll", WAIT_POLL, read_poll},
+	{"select", WAIT_POLL, read_select},
+	{"pselect6", WAIT_POLL, read_select},
+	{"epoll_wait", WAIT_POLL, read_descriptor},
+	{"epoll_pwait", WAIT_POLL, read_descriptor},
+	{"epoll_pwait2", WAIT_POLL, read_descriptor},
+	{"read", WAIT_DESCRIPTOR, read_descriptor},
+	{"readv", WAIT_DESCRIPTOR, read_descriptor},
+	{"write", WAIT_DESCRIPTOR, read_descriptor},
+	{"ioctl", WAIT_DESCRIPTOR, read_descriptor},
+	{"accept", WAIT_DESCRIPTOR, read_descriptor},
+	{"accept4", WAIT_DESCRIPTOR, read_descriptor},
+	{"connect", WAIT_DESCRIPTOR, read_descriptor},
+	{"recvfrom", WAIT_DESCRIPTOR, read_descriptor},
+	{"recvmsg", WAIT_DESCRIPTOR, read_descriptor},
+	{"recvmmsg", WAIT_DESCRIPTOR, read_descriptor},
+	{"flock", WAIT_DESCRIPTOR, read_descriptor},
+	{"io_uring_enter", WAIT_DESCRIPTOR, read_descriptor},
+	{"nanosleep", WAIT_SLEEP, NULL},
+	{"clock_nanosleep", WAIT_SLEEP, NULL},
+	{"pause", WAIT_SIGNAL, NULL},
+	{"rt_sigsuspend", WAIT_SIGNAL, NULL},
+	{"rt_sigtimedwait", WAIT_SIGNAL, NULL},
+	{"wait4", WAIT_CHILD, NULL},
+	{"waitid", WAIT_CHILD, NULL},
+};
+
+static const char *syscall_name(const struct arch *arch, uint64_t number)
+{
+	return number < arch->syscall_name_count ? arch->syscall_names[number] : NULL;
+}
+
+static bool is_syscall_at(const struct dump *dump, uint64_t address, uint64_t length)
+{
+	struct instruction instruction;
+
+	return instruction_at(dump, address, &instruction) && instruction.flow == FLOW_SYSCALL &&
+	       (!length || instruction.length == length);
+}
+
+/* The call that the code before the frame's pc made. A signal frame and a restarted call have lost its number. */
+static const char *syscall_from_code(struct objects *objects, const struct stack *stack, size_t index)
+{
+	const struct arch *arch = objects->dump->arch;
+	struct activation *activation = activation_create(&objects->code, stack, index);
+	const struct flow_state *state =
+		activation->function ? function_state_at(activation->function, activation->pc - 1) : NULL;
+	struct traced_value number;
+
+	return state && activation_value(activation, state->registers[arch->result], &number)
+	               ? syscall_name(arch, number.value)
+	               : NULL;
+}
+
+static bool was_interrupted(uint64_t result)
+{
+	return -result == EINTR || -result == ENOSYS || (-result >= FIRST_RESTART_CODE && -result <= LAST_RESTART_CODE);
+}
+
+/* False when the frame is in no system call. */
+static bool find_syscall(struct objects *objects, const struct stack *stack, struct wait *wait)
+{
+	const struct dump *dump = objects->dump;
+	const struct frame *frame = &stack->frames.items[wait->frame];
+	int64_t recorded = wait->frame == 0 ? stack->thread->syscall : -1;
+	bool follows_syscall = recorded >= 0;
+	uint64_t result;
+
+	if ((wait->frame == 0 && recorded < 0) || !frame_register(frame, dump->arch->result, &result))
+		return false;
+	/* To start a call again, the kernel steps back to its instruction. */
+	if ((recorded < 0 || result == (uint64_t)recorded) && is_syscall_at(dump, frame->pc, 0)) {
+		wait->syscall = syscall_name(dump->arch, result);
+		return true;
+	}
+	for (uint64_t length = 1; length <= MAX_SYSCALL_LENGTH && !follows_syscall; length++)
+		follows_syscall = is_syscall_at(dump, frame->pc - length, length);
+	if (!follows_syscall)
+		return false;
+	wait->is_over = !was_interrupted(result);
+	wait->syscall = syscall_name(dump->arch, (uint64_t)recorded);
+	if (recorded < 0 || text_equal(wait->syscall, "restart_syscall"))
+		wait->syscall = syscall_from_code(objects, stack, wait->frame);
+	return true;
+}
+
+static void read_wait(struct objects *objects, const struct stack *stack, size_t frame, struct wait *wait)
+{
+	const struct blocking_call *call = blocking_calls;
+	uint64_t arguments[SYSCALL_ARGUMENTS] = {0};
+
+	*wait = (struct wait){.frame = frame, .grade = CONFIRMED};
+	if (!find_syscall(objects, stack, wait)) {
+		spinlock_read_wait(objects, stack, wait);
+		return;
+	}
+	while (call < blocking_calls + ARRAY_COUNT(blocking_calls) && !text_equal(call->name, wait->syscall))
+		call++;
+	if (call == blocking_calls + ARRAY_COUNT(blocking_calls)) {
+		wait->kind = wait->is_over ? WAIT_NONE : WAIT_SYSCALL;
+		return;
+	}
+	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
+		frame_register(&stack->frames.items[frame], objects->dump->arch->syscall_arguments[i], &arguments[i]);
+	wait->kind = call->kind;
+	if (call->kind == WAIT_FUTEX)
+		futex_read_wait(objects, stack, arguments, wait);
+	else if (call->read)
+		call->read(objects, arguments, wait);
+}
+
+const struct wait *wait_of(struct objects *objects, const struct stack *stack)
+{
+	struct wait *wait = map_get(&objects->waits, (uintptr_t)stack);
+
+	if (wait)
+		return wait;
+	wait = ARENA_NEW(objects->arena, struct wait);
+	map_put(objects->arena, &objects->waits, (uintptr_t)stack, wait);
+	read_wait(objects, stack, 0, wait);
+	for (size_t i = 1; i < stack->frames.count && !wait_is_for_lock(wait) && wait->kind != WAIT_JOIN; i++)
+		if (stack->frames.items[i - 1].is_trampoline)
+			read_wait(objects, stack, i, wait);
+	return wait;
+}
