@@ -21,14 +21,6 @@ struct builder {
 	bool *is_case;
 };
 
-bool instruction_at(const struct dump *dump, uint64_t address, struct instruction *out)
-{
-	uint8_t bytes[INSTRUCTION_MAX_LENGTH];
-	size_t size = memory_read_some(dump, address, bytes, sizeof(bytes));
-
-	return size && dump->arch->lift(bytes, size, address, out);
-}
-
 bool stub_slot(const struct dump *dump, uint64_t address, uint64_t *slot)
 {
 	struct instruction instruction;
