@@ -131,9 +131,11 @@ Test(bad_input, truncated_core_gets_a_report_with_the_gap)
 
 		cr_expect_null(element_with(member(whole, "gaps"), "code", "truncated"), "%s is whole", *fixture);
 		expect_honest_report_when_cut(*fixture, core, notes_end - notes->p_filesz / 2, whole);
+		/* The kernel writes the notes first. gdb writes them last, so any other cut loses them all. */
+		if (notes_end > size / 2)
+			continue;
 		expect_honest_report_when_cut(*fixture, core, size - 1, whole);
-		/* The kernel writes the notes first, and gdb last. */
-		for (size_t step = 0; step < steps && notes_end < size / 2; step++)
+		for (size_t step = 0; step < steps; step++)
 			expect_honest_report_when_cut(*fixture, core, notes_end + (size - notes_end) / steps * step,
 			                              whole);
 	}

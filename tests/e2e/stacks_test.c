@@ -5,9 +5,10 @@
 
 #include "tests/e2e/truth_check.h"
 
-/* Deep enough for all but a stack overflow. */
-#define COMPARED_FRAMES 100
+/* Deep enough for all but a stack overflow. gdb's time grows with the square of it. */
+#define COMPARED_FRAMES 32
 #define FIXTURE_MARK "@fixture"
+#define PC_LINE " rip = "
 
 struct gdb_frame {
 	uint64_t pc;
@@ -40,6 +41,7 @@ static char *run_gdb(const struct strings *fixtures)
 	                                        "backtrace past-main on", "print frame-arguments none", "width 0");
 	     *setting; setting++)
 		add_command(&gdb, TEXT("set %s", *setting));
+	add_command(&gdb, "maintenance set worker-threads 0");
 	EACH (fixture, fixtures) {
 		const char *executable = string_at(fixture_truth(*fixture), "executable");
 
@@ -48,23 +50,21 @@ static char *run_gdb(const struct strings *fixtures)
 		if (!text_equal(executable, loaded))
 			add_command(&gdb, TEXT("file '%s'", loaded = executable));
 		add_command(&gdb, TEXT("core-file %s", fixture_file(*fixture, "core")));
-		add_command(&gdb, TEXT("thread apply all -c frame apply %d -q -c info frame", 4 * COMPARED_FRAMES));
+		add_command(&gdb, TEXT("thread apply all -c frame apply %d -c info frame", 2 * COMPARED_FRAMES));
 	}
 	LIST_PUSH(test_arena(), &gdb, NULL);
 	return arena_strdup(test_arena(), run_program(gdb.items).out);
 }
 
-/* " rip = 0x5591 in main (cases.c:55); saved rip = 0x7f02", or without "in ..." */
-static bool parse_frame(const char *line, struct gdb_frame *frame)
+/* From "#1  0x5591 in main (argc=...) at cases.c:55", in which the address may be missing. */
+static const char *parse_function(const char *line)
 {
-	char *rest;
+	const char *name = line + strcspn(line, " ");
 
-	if (!text_starts_with(line, " rip = "))
-		return false;
-	frame->pc = strtoull(line + strlen(" rip = "), &rest, 16);
-	frame->function =
-		text_starts_with(rest, " in ") ? arena_strndup(test_arena(), rest + 4, strcspn(rest + 4, ";")) : NULL;
-	return true;
+	name += strspn(name, " ");
+	if (text_starts_with(name, "0x"))
+		name += strcspn(name, " ") + strlen(" in ");
+	return name[0] == '?' || name[0] == '<' ? NULL : name;
 }
 
 /* Reads up to the next mark. Frames that gdb makes up from DWARF, for inlined functions and tail calls, are dropped. */
@@ -72,13 +72,16 @@ static struct gdb_threads parse_threads(char **output)
 {
 	struct gdb_threads threads = {0};
 	struct gdb_thread *thread = NULL;
-	struct gdb_frame frame;
+	struct gdb_frame frame = {0};
 
 	for (char *line; (line = strsep(output, "\n")) && !text_equal(line, FIXTURE_MARK);) {
 		if (text_starts_with(line, "Thread ") && strstr(line, "LWP ")) {
 			thread = LIST_ADD(test_arena(), &threads);
 			thread->tid = strtol(strstr(line, "LWP ") + 4, NULL, 10);
-		} else if (thread && parse_frame(line, &frame)) {
+		} else if (line[0] == '#') {
+			frame.function = parse_function(line);
+		} else if (thread && text_starts_with(line, PC_LINE)) {
+			frame.pc = strtoull(line + strlen(PC_LINE), NULL, 16);
 			LIST_PUSH(test_arena(), &thread->frames, frame);
 		} else if (thread &&
 		           (text_starts_with(line, " inlined into") || text_starts_with(line, " tail call frame"))) {
@@ -128,9 +131,8 @@ static void expect_same_name(const char *label, const char *fixture, const json_
 	static json_t *modules;
 	const char *ours = string_at(frame, "function");
 
-	/* gdb names a signal trampoline and a PLT stub from its own knowledge. */
-	if (!ours || !theirs || json_is_true(member(frame, "named_by_slot")) || ours[0] == '<' ||
-	    strstr(theirs, "@plt"))
+	/* gdb makes up a name for a PLT stub. */
+	if (!ours || !theirs || json_is_true(member(frame, "named_by_slot")) || strstr(theirs, "@plt"))
 		return;
 	ours = bare_name(ours);
 	theirs = bare_name(theirs);
