@@ -30,8 +30,7 @@ static bool frame_may_be_rdma(struct objects *objects, const struct frame *frame
 		function_range_at(objects->modules, pc, &range) ? function_at(&objects->code, range.start) : NULL;
 	const struct site *site = function ? function_site_at(function, pc) : NULL;
 
-	return (site && site_may_dispatch(objects, site)) ||
-	       (function && api_of_provider_function(objects, function->entry));
+	return (site && site_may_dispatch(objects, site)) || code_is_linked_in_verbs(objects, pc);
 }
 
 static void add_call(struct objects *objects, struct calls *calls, struct call call)
@@ -82,7 +81,8 @@ static void find_calls(struct objects *objects, struct calls *calls, size_t last
 			add_call(objects, calls, (struct call){dispatch.api, dispatch.grade, at, at->site});
 		}
 		add_call(objects, calls, (struct call){api_of_function(objects, at), CONFIRMED, at, NULL});
-		calls->in_rdma_code = calls->in_rdma_code || module_is_rdma(module_at(objects->modules, at->pc));
+		calls->in_rdma_code = calls->in_rdma_code || module_is_rdma(module_at(objects->modules, at->pc)) ||
+		                      code_is_linked_in_verbs(objects, at->pc);
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include <gelf.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "analyzers/objects/inspection.h"
 #include "base/text.h"
@@ -20,6 +21,7 @@ struct contexts {
 	bool linked_in;
 	struct map slots; /* from a function to its slot's name */
 	size_t slots_read;
+	struct code_range span; /* from the lowest function in a slot to the highest */
 };
 
 static char ambiguous[] = "";
@@ -213,7 +215,12 @@ static void read_slots(struct objects *objects, uint64_t context)
 		    !memory_word(objects->dump, context + (uint64_t)offset, &function) || function == 0)
 			continue;
 
+		struct code_range *span = &objects->contexts->span;
 		const char *earlier = map_get(slots, function);
+
+		if (module_at(objects->modules, function))
+			*span = (struct code_range){span->end ? MIN(span->start, function) : function,
+			                            MAX(span->end, function + 1)};
 
 		map_put(objects->arena, slots, function,
 		        earlier && !text_equal(earlier, member.name) ? ambiguous
@@ -221,12 +228,55 @@ static void read_slots(struct objects *objects, uint64_t context)
 	}
 }
 
-const char *context_slot_of(struct objects *objects, uint64_t function)
+static void read_all_slots(struct objects *objects)
 {
 	const struct addresses *known = contexts_known(objects);
 
 	while (objects->contexts->slots_read < known->count)
 		read_slots(objects, known->items[objects->contexts->slots_read++]);
+}
+
+/* The linker keeps an archive's code together, so what lies between the functions of the tables is rdma-core's too. */
+bool code_is_linked_in_verbs(struct objects *objects, uint64_t pc)
+{
+	if (!verbs_are_linked_in(objects))
+		return false;
+	read_all_slots(objects);
+	return pc >= objects->contexts->span.start && pc < objects->contexts->span.end;
+}
+
+const char *context_private_slot(struct objects *objects, uint64_t context, uint64_t offset)
+{
+	static const char *const shared[] = {"ops.poll_cq", "ops.post_send", "ops.post_recv", "ops.post_srq_recv"};
+	struct layout_candidates candidates = layout_candidates(objects->layouts, "rdma-core", "verbs_ex_private");
+	const char *name = NULL;
+	struct member member;
+	uint64_t table;
+
+	if (!read_context_member(objects, context, "priv", &table))
+		return NULL;
+	EACH (layout, &candidates) {
+		size_t agreed = 0;
+		uint64_t own;
+		uint64_t public;
+
+		while (agreed < ARRAY_COUNT(shared) &&
+		       layout_read(objects->dump, *layout, table, shared[agreed], &own) &&
+		       object_read(objects, "ibv_context", context, shared[agreed], &public) && own == public)
+			agreed++;
+		if (agreed < ARRAY_COUNT(shared))
+			continue;
+		if (!layout_member_at(objects->arena, *layout, offset, &member) ||
+		    (name && !text_equal(name, member.name)))
+			return NULL;
+		name = member.name;
+	}
+	return name ? arena_printf(objects->arena, "priv.%s", name) : NULL;
+}
+
+const char *context_slot_of(struct objects *objects, uint64_t function)
+{
+	read_all_slots(objects);
 
 	const char *slot = map_get(&objects->contexts->slots, function);
 

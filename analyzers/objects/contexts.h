@@ -26,6 +26,10 @@ bool context_member_offset(struct objects *objects, const char *member, int64_t 
 bool context_member_at(struct objects *objects, int64_t offset, struct member *out);
 /* The one slot of a known context that holds `function`, as a member of verbs_context; or NULL. */
 const char *context_slot_of(struct objects *objects, uint64_t function);
+/* The slot at this offset of the context's private table, by the packs that its public slots confirm; or NULL. */
+const char *context_private_slot(struct objects *objects, uint64_t context, uint64_t offset);
+/* Whether the code is rdma-core's in a program that has it linked in. */
+bool code_is_linked_in_verbs(struct objects *objects, uint64_t pc);
 /* "mlx5"; NULL when it cannot be told. */
 const char *context_provider(struct objects *objects, uint64_t context);
 

@@ -184,6 +184,8 @@ static const struct api *api_of_private_slot(struct objects *objects, const stru
 		    memory_word(objects->dump, table + (uint64_t)pattern->offset, &function) &&
 		    (api = api_of_provider_function(objects, function)))
 			return api;
+		if ((api = api_with_slot(context_private_slot(objects, contexts->items[i], (uint64_t)pattern->offset))))
+			return api;
 	}
 	return NULL;
 }

@@ -112,7 +112,7 @@ static const struct object_type types[] = {
 
 static const struct api apis[] = {
 	{"ibv_open_device", API_CREATES, {"ibv_device"}, .result = "ibv_context"},
-	{"ibv_close_device", API_DESTROYS, .arguments = {"ibv_context"}},
+	{"ibv_close_device", API_DESTROYS, {"ibv_context"}, .slot = "priv.ops.free_context"},
 	{"ibv_get_device_name", API_USES, .arguments = {"ibv_device"}},
 	{"ibv_get_device_guid", API_USES, .arguments = {"ibv_device"}},
 	{"ibv_query_device", API_USES, .arguments = {"ibv_context"}},

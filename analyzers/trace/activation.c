@@ -1,9 +1,8 @@
 /* Finds each frame's function and bridges the gap between a call's target and the function that is running. */
 #include "analyzers/trace/activation.h"
 
-#include <string.h>
-
 #include "dump/memory.h"
+#include "symbols/unwind/calls.h"
 
 #define MAX_TAIL_CALLS 5
 #define MAX_EXITS_TRIED 48
@@ -32,27 +31,12 @@ static bool adopt_function(struct activation *activation, const struct function 
 static const struct function *called_by_next_frame(const struct activation *activation)
 {
 	const struct stack *stack = activation->stack;
-	struct instruction call;
+	size_t next = activation->frame_index + 1;
+	uint64_t target = next < stack->frames.count
+	                          ? call_site_before(activation->code->modules, stack->frames.items[next].pc)->target
+	                          : 0;
 
-	if (activation->frame_index + 1 >= stack->frames.count)
-		return NULL;
-
-	uint64_t return_address = stack->frames.items[activation->frame_index + 1].pc;
-	const struct dump *dump = activation->code->modules->dump;
-	uint64_t slot;
-
-	for (uint8_t length = 4; length <= 6; length++) {
-		if (!instruction_at(dump, return_address - length, &call) || call.length != length ||
-		    call.flow != FLOW_CALL || !instruction_is_direct(&call))
-			continue;
-
-		uint64_t target = (uint64_t)call.target.offset;
-
-		if (stub_slot(dump, target, &slot))
-			memory_word(dump, slot, &target);
-		return function_at(activation->code, target);
-	}
-	return NULL;
+	return target ? function_at(activation->code, target) : NULL;
 }
 
 static void find_function(struct activation *activation)
@@ -239,11 +223,12 @@ static void bridge_to(struct activation *callee, struct activation *caller)
 {
 	struct search search = {.callee = callee};
 	struct activation *last = caller->site && !callee->is_part ? find_way(&search, caller, 0) : NULL;
+	bool is_certain = caller->frame_index < caller->stack->certain_count;
 	uint64_t target;
 
 	if (last) {
-		join(callee, last, BRIDGE_PROVEN);
-	} else if (search.doubtful_count == 1 && caller->frame->trust != TRUST_SCAN) {
+		join(callee, last, is_certain ? BRIDGE_PROVEN : BRIDGE_ASSUMED);
+	} else if (search.doubtful_count == 1 && is_certain) {
 		last = search.doubtful;
 		join(callee, last, BRIDGE_ASSUMED);
 		/* What the callee kept of its arguments may be just what was missing. */
