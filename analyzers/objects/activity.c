@@ -1,27 +1,36 @@
 #include "analyzers/objects/activity.h"
 
+#include "analyzers/objects/batches.h"
+
 #define MAX_EXIT_DEPTH 64
 #define MAX_DEPENDENCY_DEPTH 3
 
-static void add_uses(struct objects *objects, struct activity *activity, const struct stack *stack)
+static void add_use(struct objects *objects, const struct stack *stack, const struct call *call, bool is_ahead)
+{
+	struct traced_value handle;
+	bool has_handle = call_argument(call, 0, &handle);
+
+	LIST_PUSH(objects->arena, &objects->activity->uses,
+	          (struct use){.stack = stack,
+	                       .calls = calls_of(objects, stack),
+	                       .call = call,
+	                       .is_ahead = is_ahead,
+	                       .type = object_type_named(call->api->arguments[0]),
+	                       .has_handle = has_handle,
+	                       .handle = has_handle ? handle.value : 0,
+	                       .grade = weaker(call->grade, has_handle && !handle.reread ? CONFIRMED : LIKELY)});
+}
+
+static void add_uses(struct objects *objects, const struct stack *stack)
 {
 	const struct calls *calls = calls_of(objects, stack);
+	const struct call *ahead =
+		calls->count == 0 && objects->dump->threads.count > 1 ? batch_next_call(objects, stack) : NULL;
 
-	for (size_t index = calls->count; index > 0; index--) {
-		const struct call *call = &calls->items[index - 1];
-		struct traced_value handle;
-		bool has_handle = call_argument(call, 0, &handle);
-
-		LIST_PUSH(
-			objects->arena, &activity->uses,
-			(struct use){.stack = stack,
-		                     .calls = calls,
-		                     .call = call,
-		                     .type = object_type_named(call->api->arguments[0]),
-		                     .has_handle = has_handle,
-		                     .handle = has_handle ? handle.value : 0,
-		                     .grade = weaker(call->grade, has_handle && !handle.reread ? CONFIRMED : LIKELY)});
-	}
+	for (size_t index = calls->count; index > 0; index--)
+		add_use(objects, stack, &calls->items[index - 1], false);
+	if (ahead)
+		add_use(objects, stack, ahead, true);
 }
 
 static bool is_inside(const struct stack *stack, const struct symbol *function)
@@ -47,7 +56,7 @@ const struct activity *activity_of(struct objects *objects, struct unwinder *unw
 	EACH (thread, &objects->dump->threads) {
 		const struct stack *stack = unwind_thread(unwinder, thread);
 
-		add_uses(objects, activity, stack);
+		add_uses(objects, stack);
 		if (knows_exit && is_inside(stack, &exit_function))
 			LIST_PUSH(objects->arena, &activity->exiting, stack);
 	}

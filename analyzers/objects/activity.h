@@ -9,6 +9,7 @@ struct use {
 	const struct stack *stack;
 	const struct calls *calls;
 	const struct call *call;
+	bool is_ahead;                  /* the thread is between two calls of a batch, and this is the next */
 	const struct object_type *type; /* of the first argument; may be NULL */
 	bool has_handle;
 	uint64_t handle;       /* the first argument */

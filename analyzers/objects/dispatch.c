@@ -190,6 +190,13 @@ static const struct api *api_of_private_slot(struct objects *objects, const stru
 	return NULL;
 }
 
+bool site_may_batch(struct objects *objects, const struct site *site)
+{
+	const struct pattern *pattern = pattern_of(objects, site);
+
+	return pattern->kind == OWN_SLOT || (pattern->kind == BY_NAME && pattern->api->own_slot);
+}
+
 const struct api *site_api(struct objects *objects, const struct site *site)
 {
 	const struct pattern *pattern = pattern_of(objects, site);
@@ -318,7 +325,8 @@ static bool grade_public_slot(struct objects *objects, struct activation *activa
 	*grade = CONFIRMED;
 	if (has_context && context_has_signature(objects, context))
 		return true;
-	if (has_context && module_at(objects->modules, context))
+	if (has_context && module_at(objects->modules, context) &&
+	    !heap_word_is_free_mark(objects->heap, handle, context))
 		return false;
 	/* Only libibverbs puts a table before the pointer. */
 	if (pattern->offset < 0)

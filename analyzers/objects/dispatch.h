@@ -21,6 +21,8 @@ bool dispatch_at(struct objects *objects, struct activation *activation, const s
 const struct api *site_api(struct objects *objects, const struct site *site);
 /* Whether it is one as far as the code alone shows it, which is cheap and errs towards yes. */
 bool site_may_dispatch(struct objects *objects, const struct site *site);
+/* Whether it may be one of the calls that go through an extended handle's own slots. */
+bool site_may_batch(struct objects *objects, const struct site *site);
 /* The call that a provider's function implements, if a known context's table holds it. */
 const struct api *api_of_provider_function(struct objects *objects, uint64_t entry);
 /* A name for a function without a symbol, from the slot that holds it: "ibv_context_ops.poll_cq". Or NULL. */

@@ -172,6 +172,16 @@ static bool judge_other_type(struct objects *objects, struct object *object, boo
 	return true;
 }
 
+/* A write through the handle starts at the object. One that starts at the block, whose header is whole, is a new
+ * owner's. */
+static bool is_filled_from_before(struct objects *objects, const struct object *object)
+{
+	uint64_t first;
+
+	return object->address > object->block.start && memory_word(objects->dump, object->block.start, &first) &&
+	       (value_as_text(objects->arena, first) || (is_context(object) && object->passed == 0));
+}
+
 static void judge_defective(struct objects *objects, struct object *object, const struct object *holder)
 {
 	bool fits = object->has_block && fits_block(objects, object->type, object->address, &object->block);
@@ -184,7 +194,8 @@ static void judge_defective(struct objects *objects, struct object *object, cons
 		             "0x%" PRIx64 " begins with a free-list link. The list itself is not in the core.",
 		             object->address);
 		conclude(object, OBJECT_FREED, LIKELY, "begins with a free-list link");
-	} else if (object->has_block && !fits && (has_remains || sibling_agrees(objects, object, holder))) {
+	} else if (object->has_block && ((!fits && (has_remains || sibling_agrees(objects, object, holder))) ||
+	                                 (fits && is_filled_from_before(objects, object)))) {
 		ADD_EVIDENCE(objects, object, "0x%" PRIx64 " held an %s, and is now %s.", object->address,
 		             object->type->name, place_describe(objects, object->address));
 		conclude(object, OBJECT_FREED, LIKELY, "freed, and the memory reused");

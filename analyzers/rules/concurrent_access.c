@@ -52,6 +52,12 @@ static bool same_handle(const struct use *a, const struct use *b)
 	       a->handle == b->handle;
 }
 
+static const char *where(struct triage *triage, const struct use *use)
+{
+	return SAY(triage, "Thread %d was %s %s", use->stack->thread->tid,
+	           use->is_ahead ? "inside a batch, on its way to" : "in", use->call->api->name);
+}
+
 static struct finding *report_sharing(struct triage *triage, const struct use *use, enum confidence grade,
                                       enum bearing bearing)
 {
@@ -59,7 +65,7 @@ static struct finding *report_sharing(struct triage *triage, const struct use *u
 
 	finding->site = use->call->api->name;
 	finding->title = SAY(triage, "%s used by two threads at once", use->type->name);
-	finding->summary = SAY(triage, "Thread %d was in %s.", use->stack->thread->tid, use->call->api->name);
+	finding->summary = SAY(triage, "%s.", where(triage, use));
 	finding_involve(triage, finding, use->stack->thread->tid);
 	if (use->has_handle)
 		finding_set_object(finding, use->type->name, use->handle);
@@ -67,9 +73,8 @@ static struct finding *report_sharing(struct triage *triage, const struct use *u
 		if (!same_handle(use, other))
 			continue;
 		if (finding->tids.count == 1)
-			finding->summary = SAY(triage, "%s Thread %d was in %s on the same %s, at 0x%" PRIx64 ".",
-			                       finding->summary, other->stack->thread->tid, other->call->api->name,
-			                       use->type->name, use->handle);
+			finding->summary = SAY(triage, "%s %s on the same %s, at 0x%" PRIx64 ".", finding->summary,
+			                       where(triage, other), use->type->name, use->handle);
 		finding_involve(triage, finding, other->stack->thread->tid);
 	}
 	ADVICE(triage, finding, "Give each thread an %s of its own, or put a lock around its use.", use->type->name);

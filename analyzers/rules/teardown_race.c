@@ -137,9 +137,10 @@ static void name_object(struct finding *finding, const struct victim *victim, co
 
 	while (step && !(step_is_handle(step) && step->object))
 		step = step > victim->path->items ? step - 1 : NULL;
-	if (step && (step == victim->path->first_bad || !culprit->same_object))
+	if (step && (step == victim->path->first_bad || (victim->suspect && !culprit->same_object)))
 		finding_set_object(finding, step->type_name, step->object->address);
-	else if (culprit->same_object && culprit->use->type)
+	else if (culprit->use && culprit->use->has_handle && culprit->use->type &&
+	         (culprit->same_object || !victim->suspect))
 		finding_set_object(finding, culprit->use->type->name, culprit->use->handle);
 	else if (victim->suspect)
 		finding_set_object(finding, victim->suspect->step->type_name, victim->suspect->object->address);

@@ -149,29 +149,45 @@ static uint64_t entry_of(const struct activation *callee)
 	return function_range_at(callee->code->modules, callee->pc, &range) ? range.start : callee->pc;
 }
 
+/* What the callee kept of an argument, without asking its caller. */
+static bool kept_argument(const struct activation *callee, unsigned int position, struct traced_value *out)
+{
+	const struct traced_value *kept =
+		callee->function
+			? map_get(&callee->values, (uintptr_t)function_argument(callee->function, position).node)
+			: NULL;
+
+	*out = kept ? *kept : (struct traced_value){0};
+	return kept ||
+	       (callee->frame && callee->pc == entry_of(callee) &&
+	        frame_register(callee->frame, callee->code->modules->dump->arch->arguments[position], &out->value));
+}
+
 static void join(struct activation *callee, struct activation *caller, enum bridge bridge)
 {
 	const struct arch *arch = callee->code->modules->dump->arch;
-	uint64_t value;
+	struct traced_value value;
 
 	callee->caller = caller;
 	callee->caller_sought = true;
 	callee->bridge = bridge;
 	caller->callee = callee;
 	for (unsigned int i = 0; bridge != BRIDGE_NONE && i < MAX_ARGUMENTS; i++) {
-		const uint64_t *kept =
-			callee->function
-				? map_get(&callee->values, (uintptr_t)function_argument(callee->function, i).node)
-				: NULL;
-
-		if (caller->state->doubtful & REGISTER_BIT(arch->arguments[i]))
+		if ((caller->state->doubtful & REGISTER_BIT(arch->arguments[i])) || !kept_argument(callee, i, &value))
 			continue;
-		if (kept)
-			activation_bind(caller, caller->site->arguments[i], *kept);
-		else if (callee->frame && callee->pc == entry_of(callee) &&
-		         frame_register(callee->frame, arch->arguments[i], &value))
-			activation_bind(caller, caller->site->arguments[i], value);
+		value.reread = value.reread || bridge != BRIDGE_PROVEN;
+		activation_learn(caller, caller->site->arguments[i], value);
 	}
+}
+
+/* A lost target may have gone on by a tail call, as a provider's destroy does to free(). The argument then differs. */
+static bool first_argument_differs(const struct activation *callee, struct activation *caller)
+{
+	struct traced_value kept;
+	struct traced_value passed;
+
+	return kept_argument(callee, 0, &kept) && activation_value(caller, caller->site->arguments[0], &passed) &&
+	       kept.value != passed.value;
 }
 
 /* The search for the tail calls between a call and the callee that is running. */
@@ -228,12 +244,12 @@ static void bridge_to(struct activation *callee, struct activation *caller)
 
 	if (last) {
 		join(callee, last, is_certain ? BRIDGE_PROVEN : BRIDGE_ASSUMED);
-	} else if (search.doubtful_count == 1 && is_certain) {
+	} else if (search.doubtful_count == 1 && is_certain && !first_argument_differs(callee, search.doubtful)) {
 		last = search.doubtful;
 		join(callee, last, BRIDGE_ASSUMED);
 		/* What the callee kept of its arguments may be just what was missing. */
 		if (call_target(last, &target) && target == entry_of(callee))
-			callee->bridge = BRIDGE_PROVEN;
+			join(callee, last, BRIDGE_PROVEN);
 	} else {
 		join(callee, caller, BRIDGE_NONE);
 	}

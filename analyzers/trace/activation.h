@@ -37,7 +37,8 @@ struct activation {
 
 struct traced_value {
 	uint64_t value;
-	bool reread; /* not kept by a register or a spill, but loaded again from memory that may have changed since */
+	bool reread; /* not known for sure: loaded again from memory that may have changed, or passed over an assumed
+	                bridge */
 };
 
 /* The activation of one frame, as the innermost of a new chain. */
@@ -50,6 +51,8 @@ const char *activation_name(struct activation *activation);
 
 /* Tells the activation a term's value, and with it that of the terms which it was copied from. */
 void activation_bind(struct activation *activation, struct term term, uint64_t value);
+/* The same for a value that may be in doubt, which a sure one later replaces. */
+void activation_learn(struct activation *activation, struct term term, struct traced_value value);
 bool activation_value(struct activation *activation, struct term term, struct traced_value *out);
 /* The caller's term for an argument register of this activation. False if `entry` is none, or there is no bridge. */
 bool activation_passed(struct activation *activation, const struct node *entry, struct term *out);

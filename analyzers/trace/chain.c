@@ -14,6 +14,7 @@ struct tracer {
 	struct term term;
 	bool assumed;
 	bool indexed;
+	bool moved; /* the term is where a loop started from, an unknown way before the value */
 };
 
 struct choices {
@@ -72,6 +73,11 @@ static bool choose(struct tracer *tracer, const struct link *link, struct term *
 		*chosen = (struct term){choices.terms[0].node,
 		                        (int64_t)((uint64_t)choices.terms[0].offset + link->value - value)};
 		tracer->indexed = true;
+		return true;
+	}
+	if (choices.steps && choices.count == 1 && choices.terms[0].node) {
+		*chosen = choices.terms[0];
+		tracer->moved = tracer->indexed = true;
 		return true;
 	}
 	for (const struct term *term = choices.terms; term < choices.terms + choices.count; term++) {
@@ -193,13 +199,13 @@ static void follow_load(struct tracer *tracer, struct link *link)
 /* Fills in where the link came from. True if that is another link, which the tracer then stands at. */
 static bool find_origin(struct tracer *tracer, struct link *link)
 {
-	tracer->indexed = false;
+	tracer->indexed = tracer->moved = false;
 	do {
 		LIST_PUSH(tracer->dump->arena, &link->sightings, (struct sighting){tracer->activation, tracer->term});
 		if (link->has_value && !link->assumed)
 			activation_bind(tracer->activation, tracer->term, link->value);
 	} while (tracer->term.node && tracer->term.offset == 0 && link->sightings.count < MAX_SIGHTINGS &&
-	         step_to_copy(tracer, link));
+	         step_to_copy(tracer, link) && !tracer->moved);
 
 	const struct node *node = tracer->term.node;
 
@@ -207,7 +213,7 @@ static bool find_origin(struct tracer *tracer, struct link *link)
 		link->origin = ORIGIN_CONSTANT;
 	} else if (node->is_stack) {
 		link->origin = ORIGIN_LOCAL;
-	} else if (tracer->term.offset != 0 || node->kind == NODE_SUM) {
+	} else if (tracer->term.offset != 0 || node->kind == NODE_SUM || tracer->moved) {
 		link->origin = ORIGIN_INTERIOR;
 		link->offset = strip_offset(tracer);
 	} else if (node->kind == NODE_LOAD && node->size == sizeof(uint64_t)) {

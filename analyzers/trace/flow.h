@@ -13,6 +13,7 @@ struct flow {
 	struct node undefined;
 	struct node thread_pointer;
 	int64_t lowest_escape; /* slots from this offset up may be written by others */
+	int pass;
 	bool changed;
 };
 

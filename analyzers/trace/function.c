@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+/* At first a merge may turn out to be needless and go. Later it stays, or tangled loops would never settle. */
+#define OPTIMISTIC_PASSES 6
 #define MAX_PASSES 40
 #define MAX_INPUTS 512
 #define MAX_LIKENESS_DEPTH 8
@@ -59,7 +61,7 @@ static struct term merge_terms(struct flow *flow, const struct term *terms, size
 
 	while (same < count && terms_equal(terms[same], terms[0]))
 		same++;
-	if (same == count)
+	if (same == count && flow->pass < OPTIMISTIC_PASSES)
 		return terms[0];
 
 	struct node *merge = flow_node(flow, NODE_MERGE, pc, role);
@@ -69,9 +71,10 @@ static struct term merge_terms(struct flow *flow, const struct term *terms, size
 		if (terms[i].node != &flow->undefined && !terms_equal(terms[i], (struct term){merge, 0}) &&
 		    !has_choice(merge, terms[i]))
 			LIST_PUSH(flow->dump->arena, &merge->choices, terms[i]);
-	if (merge->choices.count == 0)
-		return (struct term){&flow->undefined, 0};
-	return merge->choices.count == 1 ? merge->choices.items[0] : (struct term){merge, 0};
+	merge->is_settled = merge->is_settled || (merge->choices.count > 1 && flow->pass >= OPTIMISTIC_PASSES);
+	if (merge->choices.count > 1 || merge->is_settled)
+		return (struct term){merge, 0};
+	return merge->choices.count ? merge->choices.items[0] : (struct term){&flow->undefined, 0};
 }
 
 static void merge_registers(struct flow *flow, const struct inputs *inputs, struct flow_state *state)
@@ -229,7 +232,7 @@ static bool analyse(struct modules *modules, struct function *function)
 		node->is_stack = number == dump->arch->sp;
 		flow->entry.registers[number].node = node;
 	}
-	for (int pass = 0; pass < MAX_PASSES && run_pass(function); pass++)
+	for (; flow->pass < MAX_PASSES && run_pass(function); flow->pass++)
 		if (!flow->changed)
 			return true;
 	return false;

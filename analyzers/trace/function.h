@@ -43,7 +43,8 @@ struct node {
 	uint8_t number;
 	bool has_stored;
 	bool extends_sign;
-	bool is_stack; /* the stack pointer, on entry or after it was realigned */
+	bool is_settled; /* a merge that stays one, however few its choices become */
+	bool is_stack;   /* the stack pointer, on entry or after it was realigned */
 };
 
 struct slot {

@@ -104,11 +104,18 @@ static bool is_slot(struct term address)
 	return term_is_on_stack(address) && address.offset > INT32_MIN && address.offset < INT32_MAX;
 }
 
+/* Kept in order, so that equal states compare equal. */
 static void set_slot(struct flow_state *state, struct term address, struct term value)
 {
 	forget_slots(state, address.node, address.offset, address.offset + WORD);
-	if (state->slot_count < MAX_SLOTS)
-		state->slots[state->slot_count++] = (struct slot){.address = address, .value = value};
+	if (state->slot_count == MAX_SLOTS)
+		return;
+
+	size_t at = state->slot_count++;
+
+	for (; at > 0 && state->slots[at - 1].address.offset < address.offset; at--)
+		state->slots[at] = state->slots[at - 1];
+	state->slots[at] = (struct slot){.address = address, .value = value};
 }
 
 static void expose_slots(const struct flow *flow, struct flow_state *state)

@@ -8,23 +8,32 @@
 static bool evaluate(struct activation *activation, struct term term, struct traced_value *out, int depth, int *steps);
 
 /* An argument's value also belongs to the caller, if that has been found yet; otherwise finding it passes it on. */
-void activation_bind(struct activation *activation, struct term term, uint64_t value)
+void activation_learn(struct activation *activation, struct term term, struct traced_value value)
 {
 	struct arena *arena = activation->code->modules->dump->arena;
 
-	while (term.node && term.node->kind != NODE_UNDEFINED && !map_get(&activation->values, (uintptr_t)term.node)) {
-		uint64_t *kept = ARENA_NEW(arena, uint64_t);
+	while (term.node && term.node->kind != NODE_UNDEFINED) {
+		const struct node *node = term.node;
+		struct traced_value *kept = map_get(&activation->values, (uintptr_t)node);
 
-		*kept = value -= (uint64_t)term.offset;
-		map_put(arena, &activation->values, (uintptr_t)term.node, kept);
-
-		const struct node *entry = term.node;
-
-		if (!activation->caller || !activation_passed(activation, entry, &term) ||
-		    (activation->caller->state->doubtful & REGISTER_BIT(entry->number)))
+		if (kept && (!kept->reread || value.reread))
 			return;
+		if (!kept)
+			map_put(arena, &activation->values, (uintptr_t)node,
+			        kept = ARENA_NEW(arena, struct traced_value));
+		value.value -= (uint64_t)term.offset;
+		*kept = value;
+		if (!activation->caller || !activation_passed(activation, node, &term) ||
+		    (activation->caller->state->doubtful & REGISTER_BIT(node->number)))
+			return;
+		value.reread = value.reread || activation->bridge != BRIDGE_PROVEN;
 		activation = activation->caller;
 	}
+}
+
+void activation_bind(struct activation *activation, struct term term, uint64_t value)
+{
+	activation_learn(activation, term, (struct traced_value){.value = value});
 }
 
 bool activation_passed(struct activation *activation, const struct node *entry, struct term *out)
@@ -130,9 +139,9 @@ static bool evaluate_node(struct activation *activation, const struct node *node
 
 static bool evaluate(struct activation *activation, struct term term, struct traced_value *out, int depth, int *steps)
 {
-	const uint64_t *kept = map_get(&activation->values, (uintptr_t)term.node);
+	const struct traced_value *kept = map_get(&activation->values, (uintptr_t)term.node);
 
-	*out = (struct traced_value){.value = kept ? *kept : 0};
+	*out = kept ? *kept : (struct traced_value){0};
 	if (term.node && !kept &&
 	    (depth == MAX_DEPTH || ++*steps > MAX_STEPS ||
 	     !evaluate_node(activation, term.node, out, depth + 1, steps)))
