@@ -63,6 +63,23 @@ const struct activity *activity_of(struct objects *objects, struct unwinder *unw
 	return activity;
 }
 
+const struct use *activity_on(const struct activity *activity, const struct stack *stack)
+{
+	size_t low = 0;
+	size_t high = activity->uses.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (activity->uses.items[middle].stack->thread->index < stack->thread->index)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < activity->uses.count && activity->uses.items[low].stack == stack ? &activity->uses.items[low]
+	                                                                              : NULL;
+}
+
 static bool depends_within(struct objects *objects, const struct object_type *type, uint64_t address, uint64_t other,
                            int depth)
 {

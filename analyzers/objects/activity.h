@@ -23,6 +23,8 @@ struct activity {
 
 /* Computed once. */
 const struct activity *activity_of(struct objects *objects, struct unwinder *unwinder);
+/* The call that the program made on this thread, or the next of its batch; or NULL. */
+const struct use *activity_on(const struct activity *activity, const struct stack *stack);
 /* Whether the object at `address` needs `other`: it is that object, or leads to it through its members. */
 bool object_depends_on(struct objects *objects, const struct object_type *type, uint64_t address, uint64_t other);
 

@@ -216,24 +216,37 @@ static bool value_of(struct activation *activation, struct term term, uint64_t *
 	return true;
 }
 
-static const struct api *api_of_own_slot(struct objects *objects, const struct pattern *pattern, uint64_t handle)
+static bool has_own_slot_at(struct objects *objects, const struct api *api, int64_t offset)
 {
+	const char *dot = api->own_slot ? strchr(api->own_slot, '.') : NULL;
+	const struct layout *layout =
+		dot ? layout_public(objects->layouts,
+	                            arena_strndup(objects->arena, api->own_slot, (size_t)(dot - api->own_slot)))
+		    : NULL;
 	struct member member;
 
+	return layout && layout_member(layout, dot + 1, &member) && member.offset == (uint64_t)offset;
+}
+
+bool site_may_call(struct objects *objects, const struct site *site, const struct api *api)
+{
+	const struct pattern *pattern = pattern_of(objects, site);
+
+	return pattern->kind == OWN_SLOT ? has_own_slot_at(objects, api, pattern->offset)
+	                                 : pattern->kind == BY_NAME && pattern->api == api;
+}
+
+static const struct api *api_of_own_slot(struct objects *objects, const struct pattern *pattern, uint64_t handle)
+{
 	for (const struct api *api = verbs_family.apis; api < verbs_family.apis + verbs_family.api_count; api++) {
-		const char *dot = api->own_slot ? strchr(api->own_slot, '.') : NULL;
-		const struct layout *layout =
-			dot ? layout_public(objects->layouts,
-		                            arena_strndup(objects->arena, api->own_slot, (size_t)(dot - api->own_slot)))
-			    : NULL;
 		uint64_t function;
 
-		if (!layout || !layout_member(layout, dot + 1, &member) || member.offset != (uint64_t)pattern->offset)
+		if (!has_own_slot_at(objects, api, pattern->offset))
 			continue;
 
 		/* Any C struct with callbacks is called this way, so the handle or the function has to be RDMA's. */
 		struct inspection inspection = inspect(objects, object_type_named(api->arguments[0]), handle);
-		bool in_provider = memory_word(objects->dump, handle + member.offset, &function) &&
+		bool in_provider = memory_word(objects->dump, handle + (uint64_t)pattern->offset, &function) &&
 		                   module_is_rdma(module_at(objects->modules, function));
 
 		if (inspection_is_clean(&inspection) ||

@@ -26,6 +26,7 @@ struct objects {
 	struct map sites;
 	struct contexts *contexts;
 	struct map waits;
+	struct map outlooks;
 	struct thread_ids *thread_ids;
 	struct activity *activity;
 };

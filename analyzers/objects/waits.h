@@ -24,6 +24,7 @@ enum wait_kind {
 	WAIT_SIGNAL,
 	WAIT_CHILD,
 	WAIT_SYSCALL, /* blocked in any other */
+	WAIT_KIND_COUNT,
 };
 
 struct watched {

@@ -7,6 +7,10 @@
 void describe_crash(struct triage *triage);
 /* After describe_crash(). Arguments cost time, so unless asked for they are recovered for the faulting thread alone. */
 void describe_threads(struct triage *triage, bool all_arguments);
+/* After describe_threads(): each thread's call and wait. */
+void describe_activity(struct triage *triage);
+/* After describe_activity() and the verdict. */
+void describe_thread_notes(struct triage *triage);
 void describe_process(struct triage *triage);
 void describe_chain(struct triage *triage);
 /* After the verdict. */

@@ -31,6 +31,7 @@ struct finding {
 	uint64_t object_address;
 	int freed_by;
 	struct tids tids;
+	bool describes_threads; /* its text says what each of them is doing */
 	struct strings evidence;
 	struct strings advice;
 };
@@ -65,11 +66,24 @@ struct report_frame {
 	LIST(struct report_argument) arguments;
 };
 
+struct report_wait {
+	const char *kind; /* one word of the JSON contract: "mutex", "poll", "running" */
+	uint64_t address; /* of the lock or condition */
+	int owner;        /* of the lock, or the thread being joined */
+	bool owner_is_gone;
+	LIST(int) descriptors;
+};
+
 struct report_thread {
 	int tid;
 	LIST(struct report_frame) frames;
-	const char *incomplete; /* why the stack ends early */
-	const char *activity;   /* "in ibv_poll_cq on ibv_cq 0x55d86eba5668" */
+	const char *incomplete;  /* why the stack ends early */
+	const char *activity;    /* "in ibv_poll_cq on ibv_cq 0x55d86eba5668" */
+	const char *call;        /* the RDMA call that the program made */
+	const char *role;        /* "creates", "uses" or "destroys" */
+	const char *object_type; /* of the call's first argument, unless that is lost */
+	uint64_t object_address;
+	struct report_wait wait;
 };
 
 struct report_crash {

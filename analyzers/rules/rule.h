@@ -67,6 +67,8 @@ void rule_wrong_type(struct triage *triage);
 void rule_wild_pointer(struct triage *triage);
 void rule_concurrent_access(struct triage *triage);
 void rule_heap_corruption(struct triage *triage);
+void rule_unacked_events(struct triage *triage);
+void rule_deadlock(struct triage *triage);
 
 /* Runs every rule, ranks the findings and sets the verdict. */
 void rules_run(struct triage *triage);

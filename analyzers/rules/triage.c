@@ -55,6 +55,8 @@ const struct report *triage_verdict(struct triage *triage)
 	rules_run(triage);
 	describe_chain(triage);
 	describe_threads(triage, false);
+	describe_activity(triage);
+	describe_thread_notes(triage);
 	describe_process(triage);
 	describe_signature(triage);
 	match_known_issues(triage);
@@ -64,6 +66,7 @@ const struct report *triage_verdict(struct triage *triage)
 const struct report *triage_threads(struct triage *triage)
 {
 	describe_threads(triage, true);
+	describe_activity(triage);
 	describe_process(triage);
 	return &triage->report;
 }

@@ -94,6 +94,9 @@ const struct function *function_at(struct code *code, uint64_t entry);
 /* The state before the instruction that covers `pc`; NULL if that cannot be reached from the entry. */
 const struct flow_state *function_state_at(const struct function *function, uint64_t pc);
 const struct site *function_site_at(const struct function *function, uint64_t pc);
+/* Visits the sites that can be reached from `pc`, nearest first. A way ends at a site for which `visit` is false. */
+void function_each_site_ahead(struct arena *arena, const struct function *function, uint64_t pc,
+                              bool (*visit)(void *context, const struct site *site), void *context);
 /* The symbol for an argument register as the function was entered. */
 struct term function_argument(const struct function *function, unsigned int position);
 /* The symbol for an operand's value, which is the address if it is a memory operand. */

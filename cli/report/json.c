@@ -38,6 +38,18 @@ static void write_crash(struct json_stream *stream, const struct report_crash *c
 	stream_end(stream);
 }
 
+static void write_object(struct json_stream *stream, bool known, const char *type, uint64_t address)
+{
+	if (!known) {
+		stream_null(stream, "object");
+		return;
+	}
+	begin_row(stream, "object");
+	stream_string(stream, "type", type);
+	stream_address(stream, "address", true, address);
+	stream_end(stream);
+}
+
 static void write_finding(struct json_stream *stream, const char *key, const struct finding *finding)
 {
 	stream_object(stream, key);
@@ -45,14 +57,7 @@ static void write_finding(struct json_stream *stream, const char *key, const str
 	stream_string(stream, "confidence", confidence_words[finding->confidence]);
 	stream_string(stream, "title", finding->title);
 	stream_string(stream, "summary", finding->summary);
-	if (finding->has_object) {
-		begin_row(stream, "object");
-		stream_string(stream, "type", finding->object_type);
-		stream_address(stream, "address", true, finding->object_address);
-		stream_end(stream);
-	} else {
-		stream_null(stream, "object");
-	}
+	write_object(stream, finding->has_object, finding->object_type, finding->object_address);
 	stream_nonzero(stream, "freed_by", finding->freed_by);
 	stream_array(stream, "tids");
 	stream_one_line(stream);
@@ -130,13 +135,31 @@ static void write_frame(struct json_stream *stream, const struct report_frame *f
 	stream_end(stream);
 }
 
+static void write_activity(struct json_stream *stream, const struct report_thread *thread)
+{
+	stream_string(stream, "activity", thread->activity);
+	stream_string(stream, "call", thread->call);
+	stream_string(stream, "role", thread->role);
+	write_object(stream, thread->object_type, thread->object_type, thread->object_address);
+	begin_row(stream, "wait");
+	stream_string(stream, "kind", thread->wait.kind);
+	stream_address(stream, "address", thread->wait.address, thread->wait.address);
+	stream_nonzero(stream, "owner", thread->wait.owner);
+	stream_bool(stream, "owner_gone", thread->wait.owner_is_gone);
+	stream_array(stream, "descriptors");
+	EACH (descriptor, &thread->wait.descriptors)
+		stream_number(stream, NULL, *descriptor);
+	stream_end(stream);
+	stream_end(stream);
+}
+
 static void write_threads(struct json_stream *stream, const struct report *report)
 {
 	stream_array(stream, "threads");
 	EACH (thread, &report->threads) {
 		stream_object(stream, NULL);
 		stream_number(stream, "tid", thread->tid);
-		stream_string(stream, "activity", thread->activity);
+		write_activity(stream, thread);
 		stream_string(stream, "incomplete", thread->incomplete);
 		stream_array(stream, "frames");
 		EACH (frame, &thread->frames)

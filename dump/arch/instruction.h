@@ -54,6 +54,7 @@ struct access {
 struct instruction {
 	uint64_t address;
 	uint64_t clobbered;        /* REGISTER_BITs that take an unknown value, after the effects */
+	uint64_t compared;         /* REGISTER_BITs that it compares with something */
 	struct effect effects[3];  /* applied in order */
 	struct access accesses[2]; /* memory that it touches, in terms of the registers before it */
 	struct operand target;     /* of a call, jump or branch */
