@@ -41,7 +41,8 @@ static bool find_batch_call(void *context, const struct site *site)
 
 	if (search->found)
 		return false;
-	if (!site_may_batch(search->objects, site) || !dispatch_at(search->objects, search->activation, site, &dispatch) || !dispatch.api)
+	if (!site_may_batch(search->objects, site) ||
+	    !dispatch_at(search->objects, search->activation, site, &dispatch) || !dispatch.api)
 		return true;
 	if (dispatch.api->sharing == SHARING_NEVER) {
 		search->found = ARENA_NEW(search->objects->arena, struct call);
@@ -55,7 +56,8 @@ static const struct call *search_forwards(struct objects *objects, struct activa
 	struct search search = {objects, activation, NULL};
 
 	if (!site_may_batch(objects, activation->site))
-		function_each_site_ahead(objects->arena, activation->function, activation->pc, find_batch_call, &search);
+		function_each_site_ahead(objects->arena, activation->function, activation->pc, find_batch_call,
+		                         &search);
 	return search.found;
 }
 
@@ -122,7 +124,8 @@ static bool note_start_or_end(void *context, const struct site *site)
 static const struct outlook *outlook_from(struct outlook question, const struct function *function, uint64_t pc)
 {
 	struct objects *objects = question.objects;
-	uint64_t key = (pc * ARRAY_COUNT(kinds) + (uint64_t)(question.kind - kinds)) * (MAX_WRAPPERS + 1) + question.depth;
+	uint64_t key =
+		(pc * ARRAY_COUNT(kinds) + (uint64_t)(question.kind - kinds)) * (MAX_WRAPPERS + 1) + question.depth;
 	struct outlook *outlook = map_get(&objects->outlooks, key);
 
 	if (!outlook) {
@@ -149,9 +152,11 @@ bool batch_may_be_open(struct objects *objects, const struct stack *stack, const
 			return true;
 
 		const struct function *function = function_range_at(objects->modules, frame_lookup_pc(frame), &range)
-		                                          ? function_at(&objects->code, range.start) : NULL;
+		                                          ? function_at(&objects->code, range.start)
+		                                          : NULL;
 
-		if (function && outlook_from((struct outlook){.objects = objects, .kind = kind}, function, frame->pc)->ends)
+		if (function &&
+		    outlook_from((struct outlook){.objects = objects, .kind = kind}, function, frame->pc)->ends)
 			return true;
 	}
 	return false;

@@ -17,7 +17,8 @@ void function_each_site_ahead(struct arena *arena, const struct function *functi
 		bool goes_on = true;
 
 		for (; goes_on && at < graph->instructions.items + block->end; at++) {
-			const struct site *site = at->flow == FLOW_NEXT ? NULL : function_site_at(function, at->address);
+			const struct site *site =
+				at->flow == FLOW_NEXT ? NULL : function_site_at(function, at->address);
 
 			goes_on = !site || visit(context, site) || at->flow == FLOW_BRANCH;
 		}
