@@ -58,6 +58,13 @@ struct auxv_entry {
 	uint64_t value;
 };
 
+/* How the process came to run its program. */
+enum birth {
+	BIRTH_UNKNOWN,
+	BIRTH_EXEC,
+	BIRTH_FORK, /* and no exec since */
+};
+
 struct dump {
 	struct arena *arena;
 	struct gaps *gaps;
@@ -67,7 +74,9 @@ struct dump {
 	bool from_debugger; /* written by gcore, not by the kernel */
 	bool truncated;
 
-	int pid;             /* 0 when unknown */
+	int pid;    /* 0 when unknown */
+	int parent; /* 0 when unknown */
+	enum birth birth;
 	const char *name;    /* at most 16 bytes; NULL when unknown */
 	const char *command; /* at most 80 bytes; NULL when unknown */
 

@@ -20,6 +20,9 @@ struct prstatus {
 	uint64_t registers[MAX_PRSTATUS_REGISTERS];
 };
 
+/* One of the kernel's task flags. */
+#define PF_FORKNOEXEC 0x40
+
 struct prpsinfo {
 	char state[4];
 	uint64_t flags;
@@ -104,6 +107,10 @@ static void read_process(struct dump *dump, const struct note *note)
 	for (size_t length = strlen(command); length && command[length - 1] == ' '; length--)
 		command[length - 1] = '\0';
 	dump->pid = info.pid;
+	dump->parent = info.parent;
+	/* A writer that does not know the flags leaves them 0. */
+	if (info.flags)
+		dump->birth = info.flags & PF_FORKNOEXEC ? BIRTH_FORK : BIRTH_EXEC;
 	dump->name = arena_strndup(dump->arena, info.name, sizeof(info.name));
 	dump->command = command;
 }

@@ -1,4 +1,7 @@
 /* The GOT slots that the dynamic loader fills, from the relocations that ask for them. */
+#include <string.h>
+#include <sys/param.h>
+
 #include "symbols/dynamic_symbols.h"
 #include "symbols/names.h"
 #include "symbols/sorted.h"
@@ -40,6 +43,14 @@ const struct imports *module_imports(struct modules *modules, struct module *mod
 		add_relocations(module, &table, dynamic->plt_relocations, dynamic->plt_relocations_size, 0);
 	RANGES_SORT(files->imports);
 	return files->imports;
+}
+
+bool module_may_import(struct module *module, const char *text)
+{
+	struct bytes strings = module_bytes(module, module->files->dynamic.strings);
+	uint64_t size = MIN(strings.size, module->files->dynamic.strings_size);
+
+	return size && memmem(strings.data, size, text, strlen(text));
 }
 
 const struct import *import_at(struct modules *modules, uint64_t slot)

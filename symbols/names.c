@@ -280,6 +280,14 @@ bool symbol_named(struct modules *modules, struct module *module, const char *na
 	return true;
 }
 
+bool symbol_has_old_version(struct modules *modules, struct module *module, const char *name, const char *version)
+{
+	EACH (entry, symbol_table(modules, module))
+		if (entry->hidden && text_equal(entry->name, name) && text_equal(entry->version, version))
+			return true;
+	return false;
+}
+
 const char *symbol_demangle(struct arena *arena, const char *name)
 {
 	if (!text_starts_with(name, "_Z"))

@@ -20,6 +20,8 @@ bool symbol_at(struct modules *modules, uint64_t address, struct symbol *out);
 /* The default version of a defined symbol. With `module` NULL, the executable is searched first, then the others. A
  * library's variable that was copied into the executable is found there. */
 bool symbol_named(struct modules *modules, struct module *module, const char *name, struct symbol *out);
+/* Whether the module keeps name@VERSION for old programs, beside another default. */
+bool symbol_has_old_version(struct modules *modules, struct module *module, const char *name, const char *version);
 /* `name` itself unless it is a mangled C++ name. */
 const char *symbol_demangle(struct arena *arena, const char *name);
 
@@ -36,6 +38,8 @@ struct imports {
 
 /* Without the module's file, only as many as the core's pages show. */
 const struct imports *module_imports(struct modules *modules, struct module *module);
+/* False if no dynamic symbol of the module has this text in its name. Far cheaper than listing its imports. */
+bool module_may_import(struct module *module, const char *text);
 /* The import whose GOT slot is at `slot`, or NULL. */
 const struct import *import_at(struct modules *modules, uint64_t slot);
 

@@ -164,6 +164,14 @@ static const struct pattern *pattern_of(struct objects *objects, const struct si
 	return pattern;
 }
 
+bool site_may_poll(struct objects *objects, const struct site *site)
+{
+	const struct pattern *pattern = pattern_of(objects, site);
+
+	return (pattern->kind == BY_NAME || pattern->kind == PUBLIC_SLOT) &&
+	       text_equal(pattern->api->name, "ibv_poll_cq");
+}
+
 bool site_may_dispatch(struct objects *objects, const struct site *site)
 {
 	return pattern_of(objects, site)->kind != NO_PATTERN;

@@ -25,6 +25,8 @@ bool site_may_dispatch(struct objects *objects, const struct site *site);
 bool site_may_batch(struct objects *objects, const struct site *site);
 /* Whether it may be this one of them. Any struct's callback at the same offset looks alike. */
 bool site_may_call(struct objects *objects, const struct site *site, const struct api *api);
+/* Whether the code has the form of ibv_poll_cq. So may a C++ virtual call. */
+bool site_may_poll(struct objects *objects, const struct site *site);
 /* The call that a provider's function implements, if a known context's table holds it. */
 const struct api *api_of_provider_function(struct objects *objects, uint64_t entry);
 /* A name for a function without a symbol, from the slot that holds it: "ibv_context_ops.poll_cq". Or NULL. */

@@ -25,6 +25,8 @@ struct objects {
 	struct map calls;
 	struct map sites;
 	struct contexts *contexts;
+	struct inventory *inventory;
+	struct shared_regions *regions;
 	struct map waits;
 	struct map outlooks;
 	struct thread_ids *thread_ids;

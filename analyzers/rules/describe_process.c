@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyzers/objects/contexts.h"
+#include "analyzers/objects/linkage.h"
 #include "analyzers/objects/process.h"
 #include "analyzers/rules/describe.h"
 #include "base/text.h"
@@ -9,15 +10,9 @@
 #define MAX_COMMAND 4096
 #define PRPSINFO_COMMAND_LIMIT 78
 
-/* Debian's libibverbs.so.1.14.44.0 is of rdma-core 44.0: the package's version ends the library's. */
 const char *rdma_core_version(struct triage *triage)
 {
-	const struct module *module = module_named(triage->modules, "libibverbs");
-	const char *version = module ? strstr(text_file_name(module->path), ".so.1.") : NULL;
-
-	version = version ? strchr(version + strlen(".so.1."), '.') : NULL;
-	return version && strchr(version + 1, '.') && strspn(version, "0123456789.") == strlen(version) ? version + 1
-	                                                                                                : NULL;
+	return module_release(module_named(triage->modules, "libibverbs"));
 }
 
 /* The core's own note stops at 80 bytes. */

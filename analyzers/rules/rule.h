@@ -69,6 +69,12 @@ void rule_concurrent_access(struct triage *triage);
 void rule_heap_corruption(struct triage *triage);
 void rule_unacked_events(struct triage *triage);
 void rule_deadlock(struct triage *triage);
+void rule_fork_hole(struct triage *triage);
+void rule_abi_mismatch(struct triage *triage);
+void rule_device_memory(struct triage *triage);
+void rule_overrun(struct triage *triage);
+void rule_unmapped_buffer(struct triage *triage);
+void rule_completion_error(struct triage *triage);
 
 /* Runs every rule, ranks the findings and sets the verdict. */
 void rules_run(struct triage *triage);

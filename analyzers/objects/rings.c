@@ -1,0 +1,131 @@
+#include "analyzers/objects/rings.h"
+
+#include <endian.h>
+#include <infiniband/mlx5dv.h>
+#include <string.h>
+
+#include "analyzers/objects/contexts.h"
+#include "dump/memory.h"
+
+#define MAX_CQES_READ 512
+#define QP_NUMBER_MASK 0xffffff
+/* What an allocator may add to the size that was asked for. */
+#define ALLOCATION_SLACK 40
+
+/* A pointer into the struct itself, which is right in one layout only. */
+static bool points_within(struct objects *objects, const struct layout *layout, uint64_t base, const char *pointer,
+                          const char *target)
+{
+	struct member member;
+	uint64_t value;
+
+	return layout_read(objects->dump, layout, base, pointer, &value) && layout_member(layout, target, &member) &&
+	       value == base + member.offset;
+}
+
+static const char *ring_member(struct objects *objects, const struct layout *layout, const struct live_object *queue)
+{
+	uint64_t value;
+
+	if (live_object_is(queue, "ibv_cq"))
+		return points_within(objects, layout, queue->allocation, "active_buf", "buf_a")   ? "buf_a"
+		       : points_within(objects, layout, queue->allocation, "active_buf", "buf_b") ? "buf_b"
+		                                                                                  : NULL;
+	if (live_object_is(queue, "ibv_qp"))
+		return layout_read(objects->dump, layout, queue->allocation, "ibv_qp", &value) &&
+		                       value == queue->address
+		               ? "buf"
+		               : NULL;
+	return "buf";
+}
+
+static const struct layout *queue_layout(struct objects *objects, const struct live_object *queue, const char **ring)
+{
+	const char *type = live_object_is(queue, "ibv_cq")    ? "mlx5_cq"
+	                   : live_object_is(queue, "ibv_qp")  ? "mlx5_qp"
+	                   : live_object_is(queue, "ibv_srq") ? "mlx5_srq"
+	                                                      : NULL;
+	const char *provider = type ? context_provider(objects, queue->context) : NULL;
+	struct block block;
+
+	if (!provider || !strstr(provider, "mlx5") || !queue->allocation ||
+	    !heap_block_at(objects->heap, queue->address, &block))
+		return NULL;
+
+	struct layout_candidates candidates = layout_candidates(objects->layouts, "rdma-core", type);
+
+	EACH (layout, &candidates)
+		if (block.size - (*layout)->size <= ALLOCATION_SLACK && (*ring = ring_member(objects, *layout, queue)))
+			return *layout;
+	return NULL;
+}
+
+static bool read_ring(struct objects *objects, const struct layout *layout, const struct live_object *queue,
+                      const char *ring, uint64_t *start, uint64_t *length)
+{
+	return layout_read(objects->dump, layout, queue->allocation, arena_printf(objects->arena, "%s.buf", ring),
+	                   start) &&
+	       layout_read(objects->dump, layout, queue->allocation, arena_printf(objects->arena, "%s.length", ring),
+	                   length) &&
+	       *length <= UINT32_MAX;
+}
+
+bool ring_of(struct objects *objects, const struct live_object *queue, uint64_t *start, uint64_t *length)
+{
+	const char *ring;
+	const struct layout *layout = queue_layout(objects, queue, &ring);
+
+	return layout && read_ring(objects, layout, queue, ring, start, length);
+}
+
+/* The owner bit flips with each lap, which tells an entry that was polled from one that has replaced it. */
+static bool read_error(struct objects *objects, const struct layout *layout, uint64_t address, bool is_odd_lap,
+                       struct error_cqe *out)
+{
+	uint64_t op_own;
+	uint64_t syndrome;
+	uint64_t vendor;
+	uint64_t number;
+
+	if (!layout_read(objects->dump, layout, address, "op_own", &op_own) ||
+	    (op_own & MLX5_CQE_OWNER_MASK) != is_odd_lap ||
+	    (op_own >> 4 != MLX5_CQE_REQ_ERR && op_own >> 4 != MLX5_CQE_RESP_ERR) ||
+	    !layout_read(objects->dump, layout, address, "syndrome", &syndrome) ||
+	    !layout_read(objects->dump, layout, address, "vendor_err_synd", &vendor) ||
+	    !layout_read(objects->dump, layout, address, "s_wqe_opcode_qpn", &number))
+		return false;
+	*out = (struct error_cqe){.address = address,
+	                          .qp_number = be32toh((uint32_t)number) & QP_NUMBER_MASK,
+	                          .syndrome = (uint8_t)syndrome,
+	                          .vendor_syndrome = (uint8_t)vendor,
+	                          .is_send = op_own >> 4 == MLX5_CQE_REQ_ERR};
+	return true;
+}
+
+struct error_cqes ring_errors(struct objects *objects, const struct live_object *cq)
+{
+	const struct layout *entry = layout_public(objects->layouts, "mlx5_err_cqe");
+	const char *ring;
+	const struct layout *layout = entry && live_object_is(cq, "ibv_cq") ? queue_layout(objects, cq, &ring) : NULL;
+	struct error_cqes errors = {0};
+	struct error_cqe error;
+	uint64_t start, length, polled, stride, mask;
+
+	if (!layout || !read_ring(objects, layout, cq, ring, &start, &length) ||
+	    !layout_read(objects->dump, layout, cq->allocation, "cons_index", &polled) ||
+	    !layout_read(objects->dump, layout, cq->allocation, "cqe_sz", &stride) ||
+	    !object_read(objects, "ibv_cq", cq->address, "cqe", &mask) || (mask & (mask + 1)) ||
+	    (stride != entry->size && stride != 2 * entry->size) || (mask + 1) * stride > length)
+		return errors;
+	for (uint64_t age = 0; age < MAX_CQES_READ && age <= mask; age++) {
+		uint64_t index = polled - 1 - age;
+
+		/* A 128-byte entry has the CQE in its second half. */
+		if (!read_error(objects, entry, start + ((index & mask) + 1) * stride - entry->size, index & (mask + 1),
+		                &error))
+			continue;
+		error.age = age;
+		LIST_PUSH(objects->arena, &errors, error);
+	}
+	return errors;
+}
