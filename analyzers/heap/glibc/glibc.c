@@ -254,7 +254,8 @@ static bool glibc_serves_malloc(void *state)
 {
 	const struct glibc *glibc = state;
 
-	return glibc->main_arena && (glibc->regions.count || glibc->scattered);
+	/* Old releases set the arena up on first use, which may have been for a mapped chunk. New ones always do. */
+	return glibc->main_arena && (glibc->regions.count || glibc->scattered || glibc->top_offset == TOP_OFFSET_OLD);
 }
 
 const struct allocator glibc_allocator = {

@@ -283,7 +283,7 @@ bool span_is_in_flux(struct glibc *glibc, const struct region *region, const str
 /* mmapped.c */
 
 bool mmapped_block_at(struct glibc *glibc, uint64_t address, struct block *out);
-void mmapped_each_block(struct glibc *glibc, struct block_scan *scan);
+void mmapped_each_block(struct glibc *glibc, struct block_scan *blocks);
 
 /* damage.c */
 

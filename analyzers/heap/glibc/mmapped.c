@@ -58,12 +58,11 @@ static bool read_chunk(const struct dump *dump, uint64_t start, uint64_t limit, 
 }
 
 /* Text that runs from the end of one chunk over what would be the header of the next. */
-static bool overflow_arrives_at(const struct dump *dump, const struct mapping_scan *scan)
+static bool overflow_arrives_at(const struct dump *dump, uint64_t end)
 {
 	uint64_t words[3];
 
-	return scan->chunks.count && scan->chunks.items[scan->chunks.count - 1].end == scan->cursor &&
-	       memory_ok(memory_read(dump, scan->cursor - WORD, words, sizeof(words))) && word_is_text(words[0]) &&
+	return memory_ok(memory_read(dump, end - WORD, words, sizeof(words))) && word_is_text(words[0]) &&
 	       word_is_text(words[1]) && word_is_text(words[2]);
 }
 
@@ -86,7 +85,7 @@ static bool scan_past(struct glibc *glibc, struct mapping_scan *scan, const stru
 		} else if (last && last->damaged && last->end == scan->cursor) {
 			last->end = next;
 			scan->foreign_pages++;
-		} else if (overflow_arrives_at(dump, scan)) {
+		} else if (last && last->end == scan->cursor && overflow_arrives_at(dump, last->end)) {
 			chunk = (struct mapped_chunk){.start = scan->cursor,
 			                              .end = next,
 			                              .data = scan->cursor + CHUNK_HEADER,

@@ -214,10 +214,10 @@ bool shape_find(struct modules *modules, struct layouts *layouts, uint64_t first
 
 	if (layouts)
 		candidates = layout_candidates(layouts, "dpdk", "malloc_elem");
-	/* The links cannot confirm a pack's idea of where the data begins; the extent of the members can. */
+	/* The links cannot confirm where a pack says that the data begins, so the inferred shape must agree. */
 	EACH (layout, &candidates)
 		if (try_layout(dump, &sample, *layout, out) &&
-		    (!is_inferred || out->header_size == inferred.header_size))
+		    (!is_inferred || (out->header_size == inferred.header_size && out->pad == inferred.pad)))
 			return true;
 	*out = inferred;
 	return is_inferred;

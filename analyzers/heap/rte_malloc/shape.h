@@ -9,7 +9,7 @@
 #include "symbols/layouts/layouts.h"
 
 #define ELEMENT_ALIGNMENT UINT64_C(64)
-#define ELEMENT_MAX_HEADER 256
+#define ELEMENT_MAX_HEADER UINT64_C(256)
 
 enum element_state {
 	ELEMENT_FREE,
