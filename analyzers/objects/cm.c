@@ -29,11 +29,16 @@ static void check_event(struct inspection *inspection)
 	expect_range(inspection, "event", 0, MAX_EVENT_TYPE);
 }
 
-/* An id has no context until it is bound to a device, and the rest only once it has been given a QP or an SRQ. */
+static const char no_device[] =
+	"An rdma_cm_id has no device until its address is resolved, or bound to one that is not the wildcard. A "
+	"listener takes the context from the id of each connection request.";
+static const char no_qp[] = "An rdma_cm_id has a QP only after rdma_create_qp has succeeded, and until "
+			    "rdma_destroy_qp. A QP from ibv_create_qp is not stored there.";
+
 static const struct object_type types[] = {
 	{"rdma_cm_id", "destroyed", "rdma_create_id",
-         REFERENCES(REQUIRED("channel", "rdma_event_channel"), OPTIONAL("verbs", "ibv_context"),
-                    OPTIONAL("qp", "ibv_qp"), OPTIONAL("pd", "ibv_pd"), OPTIONAL("srq", "ibv_srq"),
+         REFERENCES(REQUIRED("channel", "rdma_event_channel"), {"verbs", "ibv_context", true, no_device},
+                    {"qp", "ibv_qp", true, no_qp}, OPTIONAL("pd", "ibv_pd"), OPTIONAL("srq", "ibv_srq"),
                     OPTIONAL("send_cq", "ibv_cq"), OPTIONAL("recv_cq", "ibv_cq"),
                     OPTIONAL("send_cq_channel", "ibv_comp_channel"), OPTIONAL("recv_cq_channel", "ibv_comp_channel")),
          .check = check_id},

@@ -14,17 +14,18 @@ struct inspection;
 struct reference {
 	const char *member;
 	const char *type;
-	bool optional; /* it may be NULL in a sound object */
+	bool optional;         /* it may be NULL in a sound object */
+	const char *when_null; /* why it then is, in a sentence; or NULL */
 };
 
 #define REFERENCES(...) ((const struct reference[]){__VA_ARGS__, {0}})
 #define REQUIRED(member, type)                                                                                         \
 	{                                                                                                              \
-		member, type, false                                                                                    \
+		member, type, false, NULL                                                                              \
 	}
 #define OPTIONAL(member, type)                                                                                         \
 	{                                                                                                              \
-		member, type, true                                                                                     \
+		member, type, true, NULL                                                                               \
 	}
 
 struct object_type {

@@ -52,8 +52,7 @@ struct holders holders_of(struct objects *objects, struct unwinder *unwinder, co
 			holders.in_batch = thread;
 			holders.possible++;
 		} else if (own->address != wait->address || !wait_is_blocked(own)) {
-			holders.possible +=
-				object ? may_hold(objects, stack, use, object, stack == idle) : stack != idle;
+			holders.possible += !object || may_hold(objects, stack, use, object, stack == idle);
 		}
 	}
 	return holders;

@@ -9,7 +9,8 @@ struct holders {
 	size_t possible;               /* threads that may hold it, that one included */
 };
 
-/* `idle` is a thread that only looks busy, as one in abort() does; or NULL. It costs a pass over all threads. */
+/* `idle` is a thread that only looks busy, as one in abort() does; or NULL. Any thread may hold a lock of the program's
+ * own. */
 struct holders holders_of(struct objects *objects, struct unwinder *unwinder, const struct wait *wait,
                           const struct stack *idle);
 

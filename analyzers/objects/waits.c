@@ -50,7 +50,7 @@ static void watch(struct objects *objects, struct wait *wait, uint64_t descripto
 
 static void read_descriptor(struct objects *objects, const uint64_t *arguments, struct wait *wait)
 {
-	watch(objects, wait, arguments[0], false);
+	watch(objects, wait, arguments[0], -wait->result == EBADF);
 }
 
 /* Until the call is over, the results are those of an earlier call or were never set. */
@@ -170,6 +170,7 @@ static bool find_syscall(struct objects *objects, const struct stack *stack, str
 		follows_syscall = is_syscall_at(dump, frame->pc - length, length);
 	if (!follows_syscall)
 		return false;
+	wait->result = result;
 	wait->is_over = !was_interrupted(result);
 	wait->syscall = syscall_name(dump->arch, (uint64_t)recorded);
 	if (recorded < 0 || text_equal(wait->syscall, "restart_syscall"))

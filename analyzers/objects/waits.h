@@ -29,7 +29,7 @@ enum wait_kind {
 
 struct watched {
 	int descriptor;
-	bool is_closed; /* poll() has marked it POLLNVAL */
+	bool is_closed; /* the kernel has answered POLLNVAL or EBADF */
 };
 
 struct wait {
@@ -38,6 +38,7 @@ struct wait {
 	size_t frame;        /* the one that waits: 0, or one that a signal handler has interrupted */
 	const char *syscall; /* NULL when it has no name here */
 	bool is_over;        /* the call has its result, so the thread was about to go on */
+	uint64_t result;
 	bool is_timed;
 
 	uint64_t word;    /* that it sleeps or spins on */

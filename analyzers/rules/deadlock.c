@@ -208,7 +208,8 @@ static void explain_leak(struct triage *triage, struct finding *finding, const s
 	const struct object *object = object_around(triage->objects, wait->address);
 	const struct batch_kind *batch = object && wait->kind == WAIT_SPINLOCK ? batch_kind_for(object->type) : NULL;
 
-	finding->summary = SAY(triage, "%s It is taken, and no other thread can be holding it.", finding->summary);
+	finding->summary =
+		SAY(triage, "%s It is taken, and no thread that could release it holds it.", finding->summary);
 	if (object) {
 		finding->confidence = LIKELY;
 		EVIDENCE(triage, finding,
@@ -216,7 +217,6 @@ static void explain_leak(struct triage *triage, struct finding *finding, const s
 		         "way to "
 		         "the end of a batch.");
 	} else {
-		finding->confidence = triage->fault.kind == FAULT_ABORT ? LIKELY : CONFIRMED;
 		EVIDENCE(triage, finding,
 		         "The lock does not record its holder, but every thread that could release it waits for it.");
 	}

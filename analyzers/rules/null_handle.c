@@ -33,6 +33,17 @@ static void explain_cleared_member(struct triage *triage, struct finding *findin
 	       holder->type_name);
 }
 
+static const char *why_null(const struct step *holder, const struct step *step)
+{
+	struct member member;
+
+	for (const struct reference *reference = holder->type->references; reference && reference->member; reference++)
+		if (layout_member(holder->layout, reference->member, &member) &&
+		    member.offset == (uint64_t)step->link->offset)
+			return reference->when_null;
+	return NULL;
+}
+
 static void explain(struct triage *triage, const struct suspect *suspect)
 {
 	const struct step *step = suspect->step;
@@ -44,6 +55,8 @@ static void explain(struct triage *triage, const struct suspect *suspect)
 	finding->summary = SAY(triage, "%s a NULL %s.", suspect_action(triage, suspect), step->type_name);
 	if (holder && library_always_sets(holder, step)) {
 		explain_cleared_member(triage, finding, holder, step);
+	} else if (holder && why_null(holder, step)) {
+		ADVICE(triage, finding, "%s", why_null(holder, step));
 	} else if (step->made_by) {
 		finding->summary = SAY(triage, "%s That pointer comes from %s, which returns NULL when it fails.",
 		                       finding->summary, step->made_by->name);

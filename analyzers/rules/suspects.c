@@ -3,6 +3,8 @@
 #include "analyzers/rules/rule.h"
 
 #include "analyzers/objects/activity.h"
+#include "analyzers/objects/waits.h"
+#include "analyzers/trace/indexes.h"
 #include "dump/memory.h"
 
 #define MAX_SUSPECTS 16
@@ -69,6 +71,23 @@ static bool find_bad_argument(struct triage *triage, const struct calls *calls, 
 	return false;
 }
 
+/* The index has to be what free() left there. Any other number may have been read while the block was live. */
+static bool find_freed_index(struct triage *triage, const struct chain *chain, struct path *out)
+{
+	struct index_reads reads = indexes_behind(&triage->fault, triage->calls->innermost, chain);
+	uint64_t word;
+
+	EACH (read, &reads) {
+		uint64_t address = read->address - read->address % sizeof(word);
+
+		*out = path_from_chain(triage->objects, triage->calls, read->chain, false);
+		if (has_suspect(out) && memory_word(triage->dump, address, &word) &&
+		    heap_word_is_free_mark(triage->objects->heap, address, word))
+			return true;
+	}
+	return false;
+}
+
 static void note_missing_memory(struct triage *triage)
 {
 	EACH (step, &triage->path) {
@@ -90,10 +109,11 @@ static void gather_from_fault(struct triage *triage)
 
 	const struct calls *calls = triage->calls = calls_from(triage->objects, fault->stack, fault->frame);
 	struct path *path = &triage->path;
+	struct chain chain = fault_chain(fault, calls->innermost);
 
-	*path = path_from_chain(triage->objects, calls, fault_chain(fault, calls->innermost),
-	                        fault->kind == FAULT_EXECUTE);
-	if (find_bad_argument(triage, calls, path, &argument))
+	*path = path_from_chain(triage->objects, calls, chain, fault->kind == FAULT_EXECUTE);
+	if (find_bad_argument(triage, calls, path, &argument) ||
+	    (!has_suspect(path) && find_freed_index(triage, &chain, &argument)))
 		*path = argument;
 	note_missing_memory(triage);
 	if (!has_suspect(path))

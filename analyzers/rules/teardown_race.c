@@ -2,7 +2,9 @@
 #include <inttypes.h>
 
 #include "analyzers/objects/activity.h"
+#include "analyzers/objects/ports.h"
 #include "analyzers/rules/rule.h"
+#include "base/text.h"
 
 /* A thread that was hurt, or is about to be. */
 struct victim {
@@ -19,6 +21,7 @@ struct culprit {
 	enum confidence grade;
 	const char *tie; /* what connects it with the victim */
 	bool same_object;
+	bool closed_port; /* that is all it is known to have done; `use` is NULL */
 };
 
 static int freer_of(const struct victim *victim)
@@ -94,6 +97,30 @@ static void weigh_destroyer(struct triage *triage, const struct victim *victim, 
 	weigh(best, culprit);
 }
 
+static bool victim_lost_its_port(struct triage *triage, const struct victim *victim, struct closed_port *out)
+{
+	const struct use *use = activity_on(activity_of(triage->objects, triage->unwinder), victim->stack);
+
+	if (use)
+		return port_is_closed_under(triage->objects, use, out);
+	return victim->suspect && victim->stack == triage->fault.stack &&
+	       text_equal(victim->suspect->step->type_name, "ib_user_mad") &&
+	       port_was_closed_for(triage->objects, victim->stack->thread, out);
+}
+
+/* A port that is closed under its receiver shows a teardown, though the thread that began it has gone on. */
+static void weigh_port_closer(struct triage *triage, const struct victim *victim, struct culprit *best)
+{
+	const struct thread *freer = dump_thread(triage->dump, freer_of(victim));
+	struct closed_port closed;
+
+	if (freer && freer != victim->stack->thread && victim_lost_its_port(triage, victim, &closed))
+		weigh(best, (struct culprit){.stack = unwind_thread(triage->unwinder, freer),
+		                             .grade = closed.grade,
+		                             .tie = "The freed block is in that thread's own cache.",
+		                             .closed_port = true});
+}
+
 static struct culprit find_culprit(struct triage *triage, const struct victim *victim)
 {
 	const struct activity *activity = activity_of(triage->objects, triage->unwinder);
@@ -107,15 +134,16 @@ static struct culprit find_culprit(struct triage *triage, const struct victim *v
 		if (*stack == victim->stack || !is_gone(victim))
 			continue;
 		if (freer == (*stack)->thread->tid)
-			weigh(&best, (struct culprit){*stack, NULL, CONFIRMED,
-			                              "The freed block is in that thread's own cache.", false});
+			weigh(&best, (struct culprit){.stack = *stack,
+			                              .grade = CONFIRMED,
+			                              .tie = "The freed block is in that thread's own cache."});
 		else if (!freer)
-			weigh(&best,
-			      (struct culprit){
-				      *stack, NULL, LIKELY,
-				      "exit() runs destructors and exit handlers, and does not stop other threads.",
-				      false});
+			weigh(&best, (struct culprit){.stack = *stack,
+			                              .grade = LIKELY,
+			                              .tie = "exit() runs destructors and exit handlers, and does not "
+			                                     "stop other threads."});
 	}
+	weigh_port_closer(triage, victim, &best);
 	return best;
 }
 
@@ -124,10 +152,10 @@ static const char *what_it_does(struct triage *triage, const struct culprit *cul
 	const struct use *use = culprit->use;
 
 	if (!use)
-		return "exit()";
+		return culprit->closed_port ? "tearing down" : "in exit()";
 	if (!use->has_handle || !use->type)
-		return use->call->api->name;
-	return SAY(triage, "%s on the %s at 0x%" PRIx64, use->call->api->name, use->type->name, use->handle);
+		return SAY(triage, "in %s", use->call->api->name);
+	return SAY(triage, "in %s on the %s at 0x%" PRIx64, use->call->api->name, use->type->name, use->handle);
 }
 
 /* The first bad link; or, where only a part of the object has gone so far, the nearest handle before that. */
@@ -146,9 +174,49 @@ static void name_object(struct finding *finding, const struct victim *victim, co
 		finding_set_object(finding, victim->suspect->step->type_name, victim->suspect->object->address);
 }
 
+static void advise_join(struct triage *triage, struct finding *finding, int user)
+{
+	ADVICE(triage, finding,
+	       "Stop thread %d and join it before the teardown begins. A flag that it checks is not enough: wait until "
+	       "it has left its last call.",
+	       user);
+}
+
+/* With nothing freed, no thread's cache says who closed it. */
+static void check_receivers(struct triage *triage)
+{
+	const struct activity *activity = activity_of(triage->objects, triage->unwinder);
+	struct closed_port closed;
+
+	EACH (use, &activity->uses) {
+		if (!port_is_closed_under(triage->objects, use, &closed))
+			continue;
+
+		int receiver = use->stack->thread->tid;
+		/* A thread that runs alone closed the port itself, before the call. */
+		bool is_race = triage->dump->threads.count > 1;
+		struct finding *finding = finding_add(triage, is_race ? "teardown-race" : "use-after-free",
+		                                      weaker(closed.grade, LIKELY), BEARING_BESIDE);
+
+		finding_involve(triage, finding, receiver);
+		finding->site = use->call->api->name;
+		finding->title = "umad port closed while a thread still receives on it";
+		finding->summary =
+			SAY(triage, "Thread %d was in %s on a port that had been closed.", receiver, finding->site);
+		EVIDENCE(triage, finding, "%s", closed.evidence);
+		EACH (stack, &activity->exiting) {
+			finding_involve(triage, finding, (*stack)->thread->tid);
+			EVIDENCE(triage, finding, "Thread %d is in exit().", (*stack)->thread->tid);
+		}
+		advise_join(triage, finding, receiver);
+		return;
+	}
+}
+
 static bool check_victim(struct triage *triage, const struct victim *victim)
 {
 	struct culprit culprit = find_culprit(triage, victim);
+	struct closed_port closed;
 
 	if (!culprit.stack)
 		return false;
@@ -165,7 +233,7 @@ static bool check_victim(struct triage *triage, const struct victim *victim)
 	finding->freed_by = freer_of(victim);
 	finding->site = victim->api ? victim->api->name : NULL;
 	finding->title = "Teardown while another thread was still at work";
-	finding->summary = SAY(triage, "Thread %d was %s%s while thread %d was in %s.", user,
+	finding->summary = SAY(triage, "Thread %d was %s%s while thread %d was %s.", user,
 	                       victim->api ? "in " : "using RDMA objects", victim->api ? victim->api->name : "",
 	                       destroyer, what_it_does(triage, &culprit));
 	EVIDENCE(triage, finding, "%s", culprit.tie);
@@ -173,10 +241,9 @@ static bool check_victim(struct triage *triage, const struct victim *victim)
 		EVIDENCE(triage, finding, "%s is %s.",
 		         path_expression(triage->arena, victim->path, victim->path->first_bad),
 		         victim->path->first_bad->object->note);
-	ADVICE(triage, finding,
-	       "Stop thread %d and join it before the teardown begins. A flag that it checks is not enough: wait until "
-	       "it has left its last call.",
-	       user);
+	if (victim_lost_its_port(triage, victim, &closed))
+		EVIDENCE(triage, finding, "%s", closed.evidence);
+	advise_join(triage, finding, user);
 	return true;
 }
 
@@ -196,6 +263,8 @@ void rule_teardown_race(struct triage *triage)
 	/* The object may still look whole, with only its queue gone. */
 	if (crashed.stack && calls && calls->in_rdma_code && !cause_is_found(triage)) {
 		crashed.api = calls->count ? calls->items[calls->count - 1].api : NULL;
-		check_victim(triage, &crashed);
+		if (check_victim(triage, &crashed))
+			return;
 	}
+	check_receivers(triage);
 }
