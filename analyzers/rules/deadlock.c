@@ -208,8 +208,7 @@ static void explain_leak(struct triage *triage, struct finding *finding, const s
 	const struct object *object = object_around(triage->objects, wait->address);
 	const struct batch_kind *batch = object && wait->kind == WAIT_SPINLOCK ? batch_kind_for(object->type) : NULL;
 
-	finding->summary =
-		SAY(triage, "%s It is taken, and no thread that could release it holds it.", finding->summary);
+	finding->summary = SAY(triage, "%s It is taken, and no other thread can be holding it.", finding->summary);
 	if (object) {
 		finding->confidence = LIKELY;
 		EVIDENCE(triage, finding,

@@ -138,16 +138,26 @@ static bool is_suspected(const struct triage *triage, uint64_t address)
 	return false;
 }
 
+static bool waits_for_freed_lock(struct triage *triage, const struct stack *stack)
+{
+	const struct wait *wait = wait_of(triage->objects, stack);
+	struct block block;
+
+	return wait_is_for_lock(wait) && heap_block_at(triage->objects->heap, wait->word, &block) &&
+	       block.state == BLOCK_FREE;
+}
+
 /*
  * What a thread that did not fault has in hand. A destroy call frees its own argument on the way, and the program's own
- * structs may go once the handle is out of them, so neither counts.
+ * structs may go once the handle is out of them, so neither counts, unless the call is stuck on a lock that is gone.
  */
 static void gather_from_use(struct triage *triage, const struct use *use)
 {
 	const struct api *api = use->call->api;
+	bool needs_them = api->role != API_DESTROYS || waits_for_freed_lock(triage, use->stack);
 	struct traced_value value;
 
-	for (unsigned int i = 0; api->role != API_DESTROYS && i < API_ARGUMENTS; i++) {
+	for (unsigned int i = 0; needs_them && i < API_ARGUMENTS; i++) {
 		const struct object_type *type = object_type_named(api->arguments[i]);
 
 		if (!type || !call_argument(use->call, i, &value) || is_suspected(triage, value.value))
