@@ -21,7 +21,7 @@ struct crowd {
 	const struct stack *stack;
 	enum relevance relevance;
 	struct tids tids;
-	bool differs; /* in objects or descriptors */
+	bool differs; /* in objects, locks or descriptors */
 };
 
 struct crowds {
@@ -67,7 +67,10 @@ static struct crowds gather(struct triage *triage)
 		if ((stack == triage->fault.stack && fault_is_own(&triage->fault) && wait->kind == WAIT_NONE) ||
 		    (relevance == IN_THE_VERDICT && triage->report.verdict.describes_threads))
 			continue;
-		key = mix(key, relevance == IN_THE_VERDICT ? thread->index : wait_is_for_lock(wait) ? wait->word : 0);
+		if (relevance == IN_THE_VERDICT)
+			key = mix(key, thread->index);
+		else if (wait_is_for_lock(wait))
+			key = mix(key, wait->owner ? (uint64_t)wait->owner : wait->word);
 
 		struct crowd *crowd = map_get(&by_key, key);
 
