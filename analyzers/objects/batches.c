@@ -46,7 +46,8 @@ static bool find_batch_call(void *context, const struct site *site)
 		return true;
 	if (dispatch.api->sharing == SHARING_NEVER) {
 		search->found = ARENA_NEW(search->objects->arena, struct call);
-		*search->found = (struct call){dispatch.api, weaker(dispatch.grade, LIKELY), search->activation, site};
+		*search->found =
+			(struct call){dispatch.api, weaker(dispatch.grade, LIKELY), search->activation, .site = site};
 	}
 	return false;
 }

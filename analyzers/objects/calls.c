@@ -23,6 +23,9 @@ static bool frame_may_be_rdma(struct objects *objects, const struct frame *frame
 	const struct module *module = module_at(objects->modules, pc);
 	struct code_range range;
 
+	for (const struct family *const *family = families; *family; family++)
+		if (!module_is_rdma(module) && (*family)->frame_may_call && (*family)->frame_may_call(objects, frame))
+			return true;
 	if (!module || !module->is_executable || !verbs_are_linked_in(objects))
 		return module_is_rdma(module);
 
@@ -67,6 +70,15 @@ static const struct api *api_of_function(struct objects *objects, struct activat
 	return api;
 }
 
+static void add_family_calls(struct objects *objects, struct calls *calls, struct activation *activation)
+{
+	struct call call;
+
+	for (const struct family *const *family = families; *family; family++)
+		if ((*family)->call_at && (*family)->call_at(objects, activation, &call))
+			add_call(objects, calls, call);
+}
+
 static void find_calls(struct objects *objects, struct calls *calls, size_t last_frame)
 {
 	struct dispatch dispatch;
@@ -78,9 +90,10 @@ static void find_calls(struct objects *objects, struct calls *calls, size_t last
 	     at = activation_caller(at)) {
 		if (at->site && dispatch_at(objects, at, at->site, &dispatch)) {
 			calls->in_rdma_code = calls->in_rdma_code || dispatch.grade > POSSIBLE;
-			add_call(objects, calls, (struct call){dispatch.api, dispatch.grade, at, at->site});
+			add_call(objects, calls, (struct call){dispatch.api, dispatch.grade, at, .site = at->site});
 		}
-		add_call(objects, calls, (struct call){api_of_function(objects, at), CONFIRMED, at, NULL});
+		add_family_calls(objects, calls, at);
+		add_call(objects, calls, (struct call){api_of_function(objects, at), CONFIRMED, at, .site = NULL});
 		calls->in_rdma_code = calls->in_rdma_code || module_is_rdma(module_at(objects->modules, at->pc)) ||
 		                      code_is_linked_in_verbs(objects, at->pc);
 	}

@@ -10,6 +10,8 @@ struct call {
 	enum confidence grade;
 	struct activation *activation; /* the callee; or the caller, when `site` is set */
 	const struct site *site;
+	uint64_t owner;      /* what the first argument belongs to, such as a queue's port; or 0 */
+	const char *subject; /* the first argument in the library's own words, "port 0"; or NULL */
 };
 
 struct calls {

@@ -118,4 +118,4 @@ static const struct api apis[] = {
 
 static const char *const modules[] = {"librdmacm", NULL};
 
-const struct family cm_family = {types, ARRAY_COUNT(types), apis, ARRAY_COUNT(apis), modules};
+const struct family cm_family = {types, ARRAY_COUNT(types), apis, ARRAY_COUNT(apis), .modules = modules};

@@ -26,9 +26,9 @@ struct contexts {
 
 static char ambiguous[] = "";
 
-static bool executable_mentions(struct objects *objects, const char *text)
+bool module_mentions(struct module *module, const char *text)
 {
-	Elf *elf = objects->modules->executable ? module_elf(objects->modules->executable) : NULL;
+	Elf *elf = module ? module_elf(module) : NULL;
 	GElf_Shdr header;
 	size_t names;
 
@@ -51,7 +51,7 @@ static struct contexts *contexts_of(struct objects *objects)
 	if (!objects->contexts) {
 		objects->contexts = ARENA_NEW(objects->arena, struct contexts);
 		objects->contexts->linked_in = !module_named(objects->modules, "libibverbs") &&
-		                               executable_mentions(objects, "class/infiniband_verbs");
+		                               module_mentions(objects->modules->executable, "class/infiniband_verbs");
 	}
 	return objects->contexts;
 }

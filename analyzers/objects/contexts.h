@@ -33,6 +33,8 @@ bool code_is_linked_in_verbs(struct objects *objects, uint64_t pc);
 /* "mlx5"; NULL when it cannot be told. */
 const char *context_provider(struct objects *objects, uint64_t context);
 
+/* Whether the text is among the constants of the module's file. Accepts NULL. */
+bool module_mentions(struct module *module, const char *text);
 /* Whether the module is one of the RDMA libraries or a provider. Accepts NULL. */
 bool module_is_rdma(const struct module *module);
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-const struct family *const families[] = {&verbs_family, &cm_family, &umad_family, NULL};
+const struct family *const families[] = {&verbs_family, &cm_family, &umad_family, &mlx5_family, &dpdk_family, NULL};
 
 const struct object_type *object_type_named(const char *name)
 {

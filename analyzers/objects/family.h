@@ -8,7 +8,15 @@
 
 #define API_ARGUMENTS 3
 
+struct activation;
+struct call;
+struct calls;
+struct frame;
 struct inspection;
+struct object;
+struct objects;
+struct path;
+struct private_type;
 
 /* A member that points to another object. */
 struct reference {
@@ -38,6 +46,10 @@ struct object_type {
 	uint64_t lead; /* how far into its allocation a provider may put it */
 	bool is_plain; /* a struct that the program fills in, not a handle that the library gave it */
 	bool is_vague; /* other types pass its checks too */
+	bool is_owner; /* where it is bad, and so is an object of its own that the code was using, that one is blamed */
+	const struct private_type *private_type; /* NULL if an installed header declares it */
+	/* Takes the place of the general judgement, unless it returns false. May be NULL. */
+	bool (*judge)(struct objects *objects, struct object *object);
 };
 
 enum api_role {
@@ -73,6 +85,7 @@ struct api {
 	const char *awaits; /* what it is waiting for when it blocks on a descriptor */
 	bool takes_port;    /* its first argument is a umad port, which is a descriptor and no object */
 	enum api_sharing sharing;
+	const char *owner_type; /* of call.owner. A destroy call with no argument destroys every such owner */
 };
 
 struct family {
@@ -81,11 +94,20 @@ struct family {
 	const struct api *apis;
 	size_t api_count;
 	const char *const *modules; /* how its libraries' names start; NULL-terminated */
+
+	/* For what tables cannot say. Each may be NULL. */
+	bool (*frame_may_call)(struct objects *objects, const struct frame *frame); /* cheap, and errs towards yes */
+	bool (*call_at)(struct objects *objects, struct activation *activation, struct call *out);
+	/* May change the types and the objects of the steps, before the first bad one is picked. */
+	void (*refine_path)(struct objects *objects, const struct calls *calls, struct path *path);
+	const char *(*name_function)(struct objects *objects, uint64_t entry); /* one with no symbol */
 };
 
 extern const struct family verbs_family;
 extern const struct family cm_family;
 extern const struct family umad_family;
+extern const struct family mlx5_family;
+extern const struct family dpdk_family;
 
 /* NULL-terminated. */
 extern const struct family *const families[];

@@ -6,6 +6,7 @@
 #include "analyzers/objects/contexts.h"
 #include "analyzers/objects/inspection.h"
 #include "analyzers/objects/places.h"
+#include "analyzers/objects/private_layouts.h"
 #include "base/text.h"
 #include "dump/memory.h"
 
@@ -30,6 +31,8 @@ struct objects *objects_create(struct modules *modules, struct layouts *layouts,
 
 const struct layout *object_layout(struct objects *objects, const struct object_type *type)
 {
+	if (type && type->private_type)
+		return private_layout(objects, type->private_type, 0);
 	return type ? layout_public(objects->layouts, type->name) : NULL;
 }
 
@@ -61,7 +64,8 @@ const struct object_type *object_identify(struct objects *objects, uint64_t addr
 	for (const struct family *const *family = families; *family; family++) {
 		for (const struct object_type *type = (*family)->types; type < (*family)->types + (*family)->type_count;
 		     type++) {
-			if (type->is_plain || (in_block && !fits_block(objects, type, address, &block)))
+			if (type->is_plain || type->private_type ||
+			    (in_block && !fits_block(objects, type, address, &block)))
 				continue;
 
 			struct inspection inspection = inspect(objects, type, address);
@@ -258,6 +262,8 @@ static void judge(struct objects *objects, struct object *object, const struct o
 	const struct segment *segment = dump_segment_at(objects->dump, object->address);
 	bool read_only = segment ? !segment->writable : status == MEMORY_FROM_FILE;
 
+	if (object->address && object->type && object->type->judge && object->type->judge(objects, object))
+		return;
 	if (object->address == 0)
 		conclude(object, OBJECT_NULL, CONFIRMED, "NULL");
 	else if (status == MEMORY_UNMAPPED)

@@ -31,6 +31,9 @@ struct objects {
 	struct map outlooks;
 	struct thread_ids *thread_ids;
 	struct activity *activity;
+	struct map private_layouts;
+	struct dpdk *dpdk;
+	bool dpdk_sought;
 };
 
 enum object_state {
@@ -43,6 +46,7 @@ enum object_state {
 	OBJECT_NULL,
 	OBJECT_WILD,
 	OBJECT_WRONG_TYPE,
+	OBJECT_FOREIGN, /* the address is one in another process */
 };
 
 /* A member that cannot be what it is. */
@@ -72,6 +76,8 @@ struct object {
 	struct defects defects;
 	unsigned int passed;              /* checks that its members pass, in whatever state it is */
 	const struct object_type *actual; /* for OBJECT_WRONG_TYPE */
+	bool is_unseen;                   /* its memory is not in the core, and its state follows from its owner's */
+	bool source_is_unseen; /* it was read from an object that is not in the core, and may have been freed */
 };
 
 struct objects *objects_create(struct modules *modules, struct layouts *layouts, struct heap *heap);

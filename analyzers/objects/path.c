@@ -48,8 +48,10 @@ static bool was_free_when_read(struct objects *objects, const struct step *step,
 
 static bool is_to_blame(struct objects *objects, const struct step *step, const struct step *child)
 {
-	if (!object_is_bad(step->object))
+	if (!object_is_bad(step->object) || step->was_live)
 		return false;
+	if (step->object->state == OBJECT_FOREIGN)
+		return true;
 	if (step->object->state == OBJECT_FREED)
 		return was_free_when_read(objects, step, child);
 	/* The load through it worked, so it was no bad pointer then. */
@@ -111,6 +113,9 @@ struct path path_from_chain(struct objects *objects, const struct calls *calls, 
 		}
 		add_step(objects, calls, &path, &chain.items[i], ends_in_code && i + 1 == chain.count);
 	}
+	for (const struct family *const *family = families; *family; family++)
+		if ((*family)->refine_path)
+			(*family)->refine_path(objects, calls, &path);
 	find_first_bad(objects, &path);
 	return path;
 }

@@ -14,6 +14,7 @@ struct step {
 	const struct api *api;       /* the call that it is passed to, or NULL */
 	const struct api *made_by;   /* the call that returned it, or NULL */
 	const struct object *object; /* NULL when the value is lost */
+	bool was_live;               /* whatever it is now, it was sound when the next link was read from it */
 };
 
 struct path {

@@ -50,4 +50,4 @@ static const struct api apis[] = {
 
 static const char *const modules[] = {"libibumad", NULL};
 
-const struct family umad_family = {types, ARRAY_COUNT(types), apis, ARRAY_COUNT(apis), modules};
+const struct family umad_family = {types, ARRAY_COUNT(types), apis, ARRAY_COUNT(apis), .modules = modules};

@@ -241,4 +241,4 @@ static const struct api apis[] = {
 
 static const char *const modules[] = {"libibverbs", "libmlx5", "libmlx4", "libefa", "libmana", "libhns", NULL};
 
-const struct family verbs_family = {types, ARRAY_COUNT(types), apis, ARRAY_COUNT(apis), modules};
+const struct family verbs_family = {types, ARRAY_COUNT(types), apis, ARRAY_COUNT(apis), .modules = modules};

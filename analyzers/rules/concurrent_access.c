@@ -54,6 +54,9 @@ static bool same_handle(const struct use *a, const struct use *b)
 
 static const char *where(struct triage *triage, const struct use *use)
 {
+	if (use->call->subject)
+		return SAY(triage, "Thread %d was in %s (%s)", use->stack->thread->tid, use->call->api->name,
+		           use->call->subject);
 	return SAY(triage, "Thread %d was %s %s", use->stack->thread->tid,
 	           use->is_ahead ? "inside a batch, on its way to" : "in", use->call->api->name);
 }

@@ -2,6 +2,7 @@
 #ifndef ANALYZERS_RULES_DESCRIBE_H
 #define ANALYZERS_RULES_DESCRIBE_H
 
+#include "analyzers/rules/known_issues.h"
 #include "analyzers/rules/rule.h"
 
 void describe_crash(struct triage *triage);
@@ -11,6 +12,9 @@ void describe_threads(struct triage *triage, bool all_arguments);
 void describe_activity(struct triage *triage);
 /* After describe_activity() and the verdict. */
 void describe_thread_notes(struct triage *triage);
+/* Before describe_threads() and describe_process(). */
+void describe_dpdk(struct triage *triage);
+void describe_dpdk_for_issues(struct triage *triage, struct issue_facts *facts);
 void describe_process(struct triage *triage);
 void describe_chain(struct triage *triage);
 /* After the verdict. */

@@ -1,4 +1,6 @@
 /* Every thread's frames, with the best name that each can be given. */
+#include <string.h>
+
 #include "analyzers/objects/contexts.h"
 #include "analyzers/objects/dispatch.h"
 #include "analyzers/rules/describe.h"
@@ -9,10 +11,16 @@
 static const char *name_from_slot(struct triage *triage, const struct module *module, uint64_t pc)
 {
 	struct code_range range;
+	const char *name;
 
+	if (!function_range_at(triage->modules, pc, &range))
+		return NULL;
+	for (const struct family *const *family = families; *family; family++)
+		if ((*family)->name_function && (name = (*family)->name_function(triage->objects, range.start)))
+			return name;
 	if (!module_is_rdma(module) && !(module && module->is_executable && verbs_are_linked_in(triage->objects)))
 		return NULL;
-	return function_range_at(triage->modules, pc, &range) ? slot_name_of(triage->objects, range.start) : NULL;
+	return slot_name_of(triage->objects, range.start);
 }
 
 static void add_arguments(struct triage *triage, const struct stack *stack, size_t index, struct report_frame *frames)
@@ -39,7 +47,7 @@ static void add_frame(struct triage *triage, const struct frame *frame, struct r
 		thread->frames.items[thread->frames.count++] = (struct report_frame){
 			.pc = frame->pc,
 			.function = slot ? slot : function->name,
-			.named_by_slot = slot,
+			.named_by_slot = slot && strchr(slot, '.'),
 			.module = location->module,
 			.file = function->file,
 			.line = function->line,

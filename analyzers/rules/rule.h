@@ -25,6 +25,7 @@ struct triage {
 	struct unwinder *unwinder;
 	struct objects *objects;
 	struct known_issues *known_issues;
+	struct objects *primary; /* of the core that --primary names, or NULL */
 
 	struct fault fault;
 	const struct calls *calls; /* of the faulting thread; NULL unless the fault is its own */
@@ -59,6 +60,8 @@ const char *suspect_noun(const struct suspect *suspect);
 
 /* One file each. rules.c has their order. */
 void rule_stack_overflow(struct triage *triage);
+void rule_foreign_pointer(struct triage *triage);
+void rule_stats_readers(struct triage *triage);
 void rule_teardown_race(struct triage *triage);
 void rule_use_after_free(struct triage *triage);
 void rule_overwritten(struct triage *triage);

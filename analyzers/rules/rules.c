@@ -2,10 +2,10 @@
 
 /* The more specific explanations come first: they take their suspects, and win among findings of equal bearing. */
 static void (*const rules[])(struct triage *triage) = {
-	rule_fork_hole,      rule_stack_overflow, rule_abi_mismatch,    rule_teardown_race,   rule_use_after_free,
-	rule_overwritten,    rule_null_handle,    rule_wrong_type,      rule_wild_pointer,    rule_concurrent_access,
-	rule_device_memory,  rule_overrun,        rule_unmapped_buffer, rule_heap_corruption, rule_completion_error,
-	rule_unacked_events, rule_deadlock,
+	rule_fork_hole,         rule_stack_overflow, rule_abi_mismatch, rule_foreign_pointer, rule_teardown_race,
+	rule_use_after_free,    rule_overwritten,    rule_null_handle,  rule_wrong_type,      rule_wild_pointer,
+	rule_concurrent_access, rule_device_memory,  rule_overrun,      rule_unmapped_buffer, rule_heap_corruption,
+	rule_completion_error,  rule_unacked_events, rule_deadlock,     rule_stats_readers,
 };
 
 /* Stable, so that the order of the rules decides ties. */

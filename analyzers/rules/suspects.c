@@ -13,7 +13,8 @@
 static bool has_suspect(const struct path *path)
 {
 	return path->first_bad &&
-	       (step_is_handle(path->first_bad) || (path->is_rdma && path->first_bad->object->state == OBJECT_FREED));
+	       (step_is_handle(path->first_bad) || path->first_bad->object->state == OBJECT_FOREIGN ||
+	        (path->is_rdma && path->first_bad->object->state == OBJECT_FREED));
 }
 
 static bool passes_through(const struct path *path, const struct object *object)
@@ -64,6 +65,7 @@ static bool find_bad_argument(struct triage *triage, const struct calls *calls, 
 				continue;
 			*out = path_to_argument(triage->objects, calls, call, i);
 			if (has_suspect(out) && is_trustworthy(out->first_bad) &&
+			    !(has_suspect(seen) && out->first_bad->type && out->first_bad->type->is_owner) &&
 			    !passes_through(seen, out->first_bad->object))
 				return true;
 		}
@@ -91,7 +93,8 @@ static bool find_freed_index(struct triage *triage, const struct chain *chain, s
 static void note_missing_memory(struct triage *triage)
 {
 	EACH (step, &triage->path) {
-		if (!step->object || step->object->state != OBJECT_UNREADABLE || !triage->path.is_rdma)
+		if (!step->object || step->object->state != OBJECT_UNREADABLE || !triage->path.is_rdma ||
+		    (step->type && step->type->judge))
 			continue;
 		if (memory_probe(triage->dump, step->object->address) == MEMORY_NOT_DUMPED)
 			gap_add(triage->dump->gaps, "not-dumped",

@@ -70,12 +70,38 @@ static bool shares_holder(struct triage *triage, const struct victim *victim, co
 	return false;
 }
 
+/* As a queue belongs to its port, and every port to EAL. False if the call has no such owner. */
+static bool weigh_owner(struct triage *triage, const struct victim *victim, const struct use *use, struct culprit *best)
+{
+	const struct call *destroy = use->call;
+
+	EACH (own, &activity_of(triage->objects, triage->unwinder)->uses) {
+		bool is_same = destroy->owner && destroy->owner == own->call->owner;
+		struct culprit culprit = {use->stack, use, LIKELY, "One of the two threads' ports is not known.",
+		                          .same_object = is_same};
+
+		if (own->stack != victim->stack || !text_equal(own->call->api->owner_type, destroy->api->owner_type) ||
+		    (destroy->owner && own->call->owner && !is_same))
+			continue;
+		if (is_same)
+			culprit.tie = SAY(triage, "Both threads are at work on %s.", destroy->subject);
+		else if (!destroy->api->arguments[0])
+			culprit.tie = SAY(triage, "%s closes every port, and unmaps their memory.", destroy->api->name);
+		if (victim->suspect && (is_same || !destroy->api->arguments[0]))
+			culprit.grade = destroy->grade;
+		weigh(best, culprit);
+	}
+	return destroy->api->owner_type;
+}
+
 static void weigh_destroyer(struct triage *triage, const struct victim *victim, const struct use *use,
                             struct culprit *best)
 {
 	struct culprit culprit = {.stack = use->stack, .use = use, .grade = LIKELY};
 	int freer = freer_of(victim);
 
+	if (weigh_owner(triage, victim, use, best))
+		return;
 	if (use->has_handle && has_in_hand(triage, victim, use->handle, false)) {
 		culprit.grade = is_gone(victim) ? use->grade : LIKELY;
 		culprit.tie = "Both threads have the same object in hand.";
@@ -153,6 +179,8 @@ static const char *what_it_does(struct triage *triage, const struct culprit *cul
 
 	if (!use)
 		return culprit->closed_port ? "tearing down" : "in exit()";
+	if (use->call->subject)
+		return SAY(triage, "in %s on %s", use->call->api->name, use->call->subject);
 	if (!use->has_handle || !use->type)
 		return SAY(triage, "in %s", use->call->api->name);
 	return SAY(triage, "in %s on the %s at 0x%" PRIx64, use->call->api->name, use->type->name, use->handle);
@@ -163,6 +191,10 @@ static void name_object(struct finding *finding, const struct victim *victim, co
 {
 	const struct step *step = victim->path->first_bad;
 
+	if (step && step->object->source_is_unseen) {
+		finding_set_object(finding, step[-1].type_name, step[-1].object->address);
+		return;
+	}
 	while (step && !(step_is_handle(step) && step->object))
 		step = step > victim->path->items ? step - 1 : NULL;
 	if (step && (step == victim->path->first_bad || (victim->suspect && !culprit->same_object)))
@@ -225,6 +257,11 @@ static bool check_victim(struct triage *triage, const struct victim *victim)
 	int destroyer = culprit.stack->thread->tid;
 	enum confidence grade =
 		victim->suspect ? weaker(victim->suspect->step->grade, victim->suspect->object->grade) : CONFIRMED;
+
+	/* The teardown accounts for what was read from memory that cannot be seen. */
+	if (victim->suspect && victim->suspect->object->source_is_unseen)
+		grade = LIKELY;
+
 	struct finding *finding = finding_add(triage, "teardown-race", weaker(grade, culprit.grade), victim->bearing);
 
 	name_object(finding, victim, &culprit);
@@ -257,8 +294,10 @@ void rule_teardown_race(struct triage *triage)
 
 		if (suspect->bearing == BEARING_CAUSE)
 			crashed.stack = NULL;
-		if (!suspect->explained && suspect->step == suspect->path.first_bad && check_victim(triage, &victim))
+		if (!suspect->explained && suspect->step == suspect->path.first_bad && check_victim(triage, &victim)) {
+			suspect->explained = suspect->object->source_is_unseen;
 			return;
+		}
 	}
 	/* The object may still look whole, with only its queue gone. */
 	if (crashed.stack && calls && calls->in_rdma_code && !cause_is_found(triage)) {

@@ -3,6 +3,17 @@
 #include "analyzers/rules/describe.h"
 #include "analyzers/rules/known_issues.h"
 
+/* The primary may be another program, so an executable that the user named is not for it. */
+static struct objects *open_primary(struct arena *arena, const struct triage_options *options, struct error *error)
+{
+	struct module_search search = {.sysroot = options->search.sysroot, .debug_dirs = options->search.debug_dirs};
+	const struct dump *dump = dump_open(arena, options->primary_core, error);
+	struct modules *modules = dump ? modules_load(dump, &search, error) : NULL;
+	struct layouts *layouts = modules ? layouts_create(modules, &options->layout_paths, error) : NULL;
+
+	return layouts ? objects_create(modules, layouts, heap_create(modules, layouts)) : NULL;
+}
+
 struct triage *triage_open(struct arena *arena, const char *core_path, const struct triage_options *options,
                            struct error *error)
 {
@@ -13,6 +24,8 @@ struct triage *triage_open(struct arena *arena, const char *core_path, const str
 
 	triage->known_issues = layouts ? known_issues_load(arena, &options->known_issue_paths, error) : NULL;
 	if (!triage->known_issues)
+		return NULL;
+	if (options->primary_core && !(triage->primary = open_primary(arena, options, error)))
 		return NULL;
 	triage->arena = arena;
 	triage->options = options;
@@ -35,6 +48,7 @@ static void match_known_issues(struct triage *triage)
 
 	const struct report_thread *thread = &report->threads.items[triage->fault.stack->thread->index];
 
+	describe_dpdk_for_issues(triage, &facts);
 	facts.frames = thread->frames.items + report->crash.frame;
 	facts.frame_count = thread->frames.count - report->crash.frame;
 	LIST_PUSH(triage->arena, &facts.classes, report->verdict.class);
@@ -54,6 +68,7 @@ const struct report *triage_verdict(struct triage *triage)
 		heap_is_understood(triage->objects->heap);
 	rules_run(triage);
 	describe_chain(triage);
+	describe_dpdk(triage);
 	describe_threads(triage, false);
 	describe_activity(triage);
 	describe_thread_notes(triage);
@@ -65,6 +80,7 @@ const struct report *triage_verdict(struct triage *triage)
 
 const struct report *triage_threads(struct triage *triage)
 {
+	describe_dpdk(triage);
 	describe_threads(triage, true);
 	describe_activity(triage);
 	describe_process(triage);

@@ -11,6 +11,7 @@ enum layout_source {
 	LAYOUT_DWARF,   /* of the very build that ran */
 	LAYOUT_HEADERS, /* the public ABI */
 	LAYOUT_PACK,    /* measured on some build; a candidate until the core confirms it */
+	LAYOUT_CODE,    /* only the members whose offsets the process itself shows */
 };
 
 enum member_kind {

@@ -1,0 +1,180 @@
+/*
+ * rte_eth_devices. ethdev starts a list of callbacks in every element, used or not, so the array shows as list heads
+ * at a wide and even stride.
+ */
+#include <string.h>
+
+#include "analyzers/objects/contexts.h"
+#include "analyzers/objects/dpdk/internal.h"
+#include "base/text.h"
+#include "dump/memory.h"
+
+#define MIN_STRIDE 256
+#define MAX_PORTS 4096
+/* Where the list head may be in an element, which is aligned to a cache line. */
+#define MIN_HEAD_OFFSET 88
+#define MAX_HEADS 16384
+#define DEVICE_WORDS 8
+/* A bus's devices and drivers begin with their links in a list, and then their name. */
+#define NAME_OFFSET (2 * WORD)
+
+/* An empty TAILQ's last pointer leads to its head, and so does the first element's pointer back. */
+static struct addresses list_heads(struct objects *objects, const struct globals *globals)
+{
+	struct addresses heads = {0};
+	uint64_t back;
+
+	EACH (word, &globals->pointers) {
+		bool has_last = word + 1 < globals->pointers.items + globals->pointers.count &&
+		                word[1].address == word->address + WORD;
+
+		if (heads.count == MAX_HEADS)
+			break;
+		if (word->value == word->address - WORD)
+			LIST_PUSH(objects->arena, &heads, word->value);
+		else if (has_last && !module_at(objects->modules, word->value) &&
+		         memory_word(objects->dump, word->value + WORD, &back) && back == word->address)
+			LIST_PUSH(objects->arena, &heads, word->address);
+	}
+	return heads;
+}
+
+/* Only the fast path's functions come before `data`, which is never in a module. */
+static uint64_t offset_of_data(struct objects *objects, uint64_t dev, uint64_t head)
+{
+	uint64_t value;
+
+	for (uint64_t offset = 0; dev + offset < head && memory_word(objects->dump, dev + offset, &value);
+	     offset += WORD)
+		if (value && !module_at(objects->modules, value))
+			return offset >= 4 * WORD && value % WORD == 0 && dev + offset + 4 * WORD < head ? offset : 0;
+	return 0;
+}
+
+static const char *name_in(struct objects *objects, uint64_t holder)
+{
+	uint64_t name;
+
+	return memory_word(objects->dump, holder + NAME_OFFSET, &name) ? text_at(objects, name) : NULL;
+}
+
+/* Its driver is the first of a device's pointers that leads to a module's variable with a name. */
+static void read_device(struct objects *objects, struct dpdk_port *port, uint64_t head)
+{
+	uint64_t device;
+	uint64_t driver;
+
+	for (uint64_t at = port->address + dev_ops_offset(objects->dpdk) + WORD; at < head && !port->name; at += WORD) {
+		if (!memory_word(objects->dump, at, &device) || module_at(objects->modules, device))
+			continue;
+		port->name = name_in(objects, device);
+		for (uint64_t i = NAME_OFFSET / WORD + 1; port->name && !port->driver && i < DEVICE_WORDS; i++)
+			if (memory_word(objects->dump, device + i * WORD, &driver) &&
+			    module_at(objects->modules, driver))
+				port->driver = name_in(objects, driver);
+	}
+}
+
+static void take_ports(struct objects *objects, const uint64_t *heads, size_t count, uint64_t known_start)
+{
+	struct dpdk *dpdk = objects->dpdk;
+	uint64_t head_offset = heads[0] - (heads[0] - MIN_HEAD_OFFSET) / CACHE_LINE * CACHE_LINE;
+
+	if (known_start && heads[0] - head_offset != known_start)
+		return;
+	for (size_t id = 0; id < count && id < MAX_PORTS; id++) {
+		struct dpdk_port port = {.id = (int)id,
+		                         .address = heads[id] - head_offset,
+		                         .started = DPDK_UNKNOWN,
+		                         .rx_queues = DPDK_UNKNOWN,
+		                         .tx_queues = DPDK_UNKNOWN};
+		uint64_t offset = offset_of_data(objects, port.address, heads[id]);
+
+		if (!offset || (dpdk->ports.count && offset != dpdk->state->data_offset))
+			continue;
+		dpdk->state->data_offset = offset;
+		if (!memory_word(objects->dump, port.address + offset, &port.data) ||
+		    !memory_word(objects->dump, port.address + dev_ops_offset(dpdk), &port.ops) ||
+		    (port.ops && !module_at(objects->modules, port.ops)))
+			continue;
+		read_device(objects, &port, heads[id]);
+		LIST_PUSH(objects->arena, &dpdk->ports, port);
+	}
+}
+
+void ports_find(struct objects *objects)
+{
+	struct dpdk *dpdk = objects->dpdk;
+	struct module *library = module_named(objects->modules, "librte_ethdev");
+	struct symbol array = {.module = library ? library : dpdk->state->eal};
+
+	/* A program may hold the copy of a library's variable. */
+	if (array.module && !symbol_named(objects->modules, objects->modules->executable, "rte_eth_devices", &array))
+		symbol_named(objects->modules, array.module, "rte_eth_devices", &array);
+	dpdk->state->ethdev = library ? library : dpdk->state->eal;
+
+	struct addresses heads = list_heads(objects, globals_of(objects, array.module));
+
+	for (size_t first = 0; first < heads.count && dpdk->ports.count == 0; first++) {
+		const uint64_t *run = &heads.items[first];
+		uint64_t stride = first + 1 < heads.count ? run[1] - run[0] : 0;
+		size_t count = 1;
+
+		while (stride >= MIN_STRIDE && stride % CACHE_LINE == 0 && first + count < heads.count &&
+		       run[count] - run[count - 1] == stride)
+			count++;
+		if (count < 3 && !array.start)
+			continue;
+		take_ports(objects, run, count, array.start);
+		first += count > 2 ? count - 2 : 0;
+	}
+	if (dpdk->ports.count) {
+		const struct private_type *type = object_type_named("rte_eth_dev")->private_type;
+
+		private_layout_observe(objects, type, "data", dpdk->state->data_offset);
+		private_layout_observe(objects, type, "dev_ops", dev_ops_offset(dpdk));
+	}
+}
+
+static int read_number(struct objects *objects, const struct layout *layout, uint64_t data, const char *member)
+{
+	uint64_t value;
+
+	return layout_read(objects->dump, layout, data, member, &value) ? (uint16_t)value : DPDK_UNKNOWN;
+}
+
+void ports_read_shared_data(struct objects *objects)
+{
+	const struct private_type *type = object_type_named("rte_eth_dev_data")->private_type;
+
+	EACH (port, &objects->dpdk->ports) {
+		if (!port->ops || memory_probe(objects->dump, port->data) != MEMORY_DUMPED)
+			continue;
+
+		const struct layout *layout = private_layout(objects, type, port->data);
+		const char *name = text_at(objects, port->data);
+
+		port->name = name ? name : port->name;
+		port->started = read_number(objects, layout, port->data, "dev_started");
+		port->rx_queues = read_number(objects, layout, port->data, "nb_rx_queues");
+		port->tx_queues = read_number(objects, layout, port->data, "nb_tx_queues");
+	}
+}
+
+const struct dpdk_port *dpdk_port_at(const struct dpdk *dpdk, uint64_t address)
+{
+	EACH (port, &dpdk->ports)
+		if (port->address == address)
+			return port;
+	return NULL;
+}
+
+bool dpdk_port_is_mlx5(struct objects *objects, const struct dpdk_port *port)
+{
+	if (port && port->driver)
+		return strstr(port->driver, "mlx5");
+	EACH (other, &objects->dpdk->ports)
+		if (!port && other->driver && !strstr(other->driver, "mlx5"))
+			return false;
+	return verbs_are_present(objects);
+}

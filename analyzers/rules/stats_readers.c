@@ -1,0 +1,63 @@
+/* Threads that read one mlx5 port's statistics together. They get blamed for crashes, but only skew a counter. */
+#include "analyzers/objects/activity.h"
+#include "analyzers/objects/dpdk/dpdk.h"
+#include "analyzers/rules/rule.h"
+
+#define HARMLESS "That can make imissed jump by multiples of 2^32; it does not crash the driver."
+
+static struct tids readers_with(struct triage *triage, const struct use *first)
+{
+	struct tids tids = {0};
+
+	EACH (use, &activity_of(triage->objects, triage->unwinder)->uses)
+		if (dpdk_call_reads_stats(use->call) && use->call->owner == first->call->owner &&
+		    (tids.count == 0 || tids.items[tids.count - 1] != use->stack->thread->tid))
+			LIST_PUSH(triage->arena, &tids, use->stack->thread->tid);
+	return tids;
+}
+
+static void note_readers(struct triage *triage, const struct use *use, struct tids readers)
+{
+	struct finding *finding = finding_add(triage, "concurrent-access", POSSIBLE, BEARING_NOTE);
+
+	finding_set_object(finding, "rte_eth_dev", use->call->owner);
+	finding->tids = readers;
+	finding->site = use->call->api->name;
+	finding->title = "Several threads read one port's statistics";
+	finding->summary = SAY(triage, "%zu threads were reading the statistics of %s. " HARMLESS, readers.count,
+	                       use->call->subject);
+	ADVICE(triage, finding, "Read a port's statistics from one thread, or under a lock.");
+}
+
+/* Whoever sees a crash in this call asks about other readers, so that is answered even when there are none. */
+static void answer_for_lone_reader(struct triage *triage, const struct use *use)
+{
+	EACH (finding, &triage->report.findings) {
+		if (finding->bearing != BEARING_CAUSE)
+			continue;
+		EVIDENCE(triage, finding,
+		         "No other thread is reading the statistics of %s. Several may at once. " HARMLESS,
+		         use->call->subject);
+		return;
+	}
+}
+
+void rule_stats_readers(struct triage *triage)
+{
+	const struct dpdk *dpdk = dpdk_of(triage->objects);
+	struct map seen = {0};
+
+	EACH (use, &activity_of(triage->objects, triage->unwinder)->uses) {
+		if (!dpdk_call_reads_stats(use->call) || !use->call->owner || map_get(&seen, use->call->owner) ||
+		    !dpdk_port_is_mlx5(triage->objects, dpdk_port_at(dpdk, use->call->owner)))
+			continue;
+		map_put(triage->arena, &seen, use->call->owner, triage);
+
+		struct tids readers = readers_with(triage, use);
+
+		if (readers.count > 1)
+			note_readers(triage, use, readers);
+		else if (use->stack == triage->fault.stack)
+			answer_for_lone_reader(triage, use);
+	}
+}

@@ -1,0 +1,110 @@
+#include "cli/report/dpdk_part.h"
+
+#include <inttypes.h>
+
+#define MOST_PORTS_IN_TEXT 4
+#define MEBIBYTE ((uint64_t)1 << 20)
+
+static void write_count(struct json_stream *stream, const char *key, int count)
+{
+	if (count == DPDK_UNKNOWN)
+		stream_null(stream, key);
+	else
+		stream_number(stream, key, count);
+}
+
+static const char *port_state(const struct dpdk_port *port)
+{
+	if (!port->ops)
+		return "closed";
+	return port->started == DPDK_UNKNOWN ? "open" : port->started ? "started" : "stopped";
+}
+
+static void write_lists(struct json_stream *stream, const struct dpdk *dpdk)
+{
+	stream_array(stream, "lcores");
+	EACH (lcore, &dpdk->lcores) {
+		stream_object(stream, NULL);
+		stream_one_line(stream);
+		stream_number(stream, "id", lcore->id);
+		stream_string(stream, "role", lcore->is_main ? "main" : lcore->is_service ? "service" : "worker");
+		stream_nonzero(stream, "tid", lcore->tid);
+		stream_end(stream);
+	}
+	stream_end(stream);
+	stream_array(stream, "ports");
+	EACH (port, &dpdk->ports) {
+		stream_object(stream, NULL);
+		stream_one_line(stream);
+		stream_number(stream, "id", port->id);
+		stream_address(stream, "address", true, port->address);
+		stream_string(stream, "name", port->name);
+		stream_string(stream, "driver", port->driver);
+		stream_string(stream, "state", port_state(port));
+		write_count(stream, "rx_queues", port->rx_queues);
+		write_count(stream, "tx_queues", port->tx_queues);
+		stream_end(stream);
+	}
+	stream_end(stream);
+	stream_array(stream, "memory");
+	EACH (mapping, &dpdk->memory) {
+		stream_object(stream, NULL);
+		stream_one_line(stream);
+		stream_address(stream, "start", true, mapping->start);
+		stream_address(stream, "end", true, mapping->end);
+		stream_string(stream, "path", mapping->path);
+		stream_bool(stream, "shared", mapping->is_shared);
+		stream_bool(stream, "dumped", mapping->is_dumped);
+		stream_end(stream);
+	}
+	stream_end(stream);
+}
+
+void dpdk_write_json(struct json_stream *stream, const struct dpdk *dpdk)
+{
+	if (!dpdk) {
+		stream_null(stream, "dpdk");
+		return;
+	}
+	stream_object(stream, "dpdk");
+	stream_string(stream, "version", dpdk->version);
+	stream_string(stream, "process_type", dpdk_process_type_name(dpdk->process_type));
+	stream_strings(stream, "eal_arguments", &dpdk->eal_arguments);
+	write_lists(stream, dpdk);
+	stream_end(stream);
+}
+
+static void write_port(struct page *page, const struct dpdk_port *port)
+{
+	page_printf(page, STYLE_PLAIN, "Port %d: ", port->id);
+	if (port->name)
+		page_printf(page, STYLE_PLAIN, "%s, ", port->name);
+	if (port->driver)
+		page_printf(page, STYLE_PLAIN, "%s, ", port->driver);
+	if (port->rx_queues != DPDK_UNKNOWN && port->tx_queues != DPDK_UNKNOWN)
+		page_printf(page, STYLE_PLAIN, "%d Rx and %d Tx queues, ", port->rx_queues, port->tx_queues);
+	page_printf(page, STYLE_PLAIN, "%s. ", port_state(port));
+}
+
+void dpdk_write_text(struct page *page, const struct dpdk *dpdk)
+{
+	uint64_t shared = 0;
+
+	if (!dpdk || dpdk->ports.count + dpdk->lcores.count + dpdk->eal_arguments.count == 0)
+		return;
+	page_section(page, "DPDK");
+	for (size_t i = 0; i < dpdk->ports.count && i < MOST_PORTS_IN_TEXT; i++)
+		write_port(page, &dpdk->ports.items[i]);
+	if (dpdk->ports.count > MOST_PORTS_IN_TEXT)
+		page_printf(page, STYLE_PLAIN, "%zu ports in all. ", dpdk->ports.count);
+	if (dpdk->lcores.count)
+		page_printf(page, STYLE_PLAIN, "%zu lcore%s. ", dpdk->lcores.count, dpdk->lcores.count == 1 ? "" : "s");
+	EACH (mapping, &dpdk->memory)
+		shared += mapping->is_shared ? mapping->end - mapping->start : 0;
+	if (shared)
+		page_printf(page, STYLE_PLAIN, "%" PRIu64 " MiB of shared hugepages. ", shared / MEBIBYTE);
+	if (dpdk->eal_arguments.count)
+		page_text(page, STYLE_PLAIN, "EAL:");
+	EACH (argument, &dpdk->eal_arguments)
+		page_printf(page, STYLE_PLAIN, " %s", *argument);
+}
