@@ -27,9 +27,13 @@ struct allocator {
 	bool (*word_is_free_mark)(void *state, uint64_t address, uint64_t value);
 	/* Whether the process's calls to malloc() end up here. */
 	bool (*serves_malloc)(void *state);
+	/* For a replacement of malloc, in place of `serves_malloc`: the module that it was found in. */
+	const struct module *(*home)(void *state);
 };
 
 extern const struct allocator glibc_allocator;
+extern const struct allocator jemalloc_allocator;
+extern const struct allocator tcmalloc_allocator;
 extern const struct allocator rte_malloc_allocator;
 
 /* Records that heap_find_damage() gave up before it had seen all of an allocator's data. */

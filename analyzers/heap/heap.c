@@ -3,7 +3,10 @@
 #include "base/text.h"
 #include "symbols/names.h"
 
+/* Page maps are exact, so they come before glibc, which takes some chunks on the word of a header. */
 static const struct allocator *const allocators[] = {
+	&jemalloc_allocator,
+	&tcmalloc_allocator,
 	&glibc_allocator,
 	&rte_malloc_allocator,
 };
@@ -34,12 +37,33 @@ struct heap *heap_create(struct modules *modules, struct layouts *layouts)
 	return heap;
 }
 
+static const struct module *replacement_of_malloc(struct modules *modules)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(replacements); i++) {
+		struct module *module = module_named(modules, replacements[i]);
+		struct symbol symbol;
+
+		if (module && (!module_elf(module) || symbol_named(modules, module, "malloc", &symbol)))
+			return module;
+	}
+	return NULL;
+}
+
 static void *state_of(struct heap *heap, size_t index)
 {
-	if (!heap->opened[index])
-		heap->states[index] = allocators[index]->open(heap->modules, heap->layouts);
+	const struct allocator *allocator = allocators[index];
+
+	if (heap->opened[index])
+		return heap->states[index];
 	heap->opened[index] = true;
-	return heap->states[index];
+
+	void *state = allocator->open(heap->modules, heap->layouts);
+
+	/* Where the C library's malloc never ran, what looks like its chunks is another allocator's data. */
+	if (state && allocator->serves_malloc && !allocator->serves_malloc(state) &&
+	    replacement_of_malloc(heap->modules))
+		state = NULL;
+	return heap->states[index] = state;
 }
 
 bool heap_block_at(struct heap *heap, uint64_t address, struct block *out)
@@ -96,26 +120,22 @@ bool heap_word_is_free_mark(struct heap *heap, uint64_t address, uint64_t value)
 	return false;
 }
 
-static const struct module *replacement_of_malloc(struct modules *modules)
-{
-	for (size_t i = 0; i < ARRAY_COUNT(replacements); i++) {
-		struct module *module = module_named(modules, replacements[i]);
-		struct symbol symbol;
-
-		if (module && (!module_elf(module) || symbol_named(modules, module, "malloc", &symbol)))
-			return module;
-	}
-	return NULL;
-}
-
 bool heap_is_understood(struct heap *heap)
 {
 	const struct dump *dump = heap->modules->dump;
 	const struct module *replacement = replacement_of_malloc(heap->modules);
 
+	for (size_t i = 0; i < ARRAY_COUNT(allocators); i++)
+		if (allocators[i]->home && state_of(heap, i) &&
+		    (!replacement || replacement == allocators[i]->home(heap->states[i])))
+			return true;
 	if (replacement) {
-		gap_add(dump->gaps, "unknown-allocator", "Reproduce the crash with glibc's malloc.",
-		        "malloc comes from %s, so freed memory cannot be told from live memory.", replacement->name);
+		gap_add(dump->gaps, "unknown-allocator",
+		        dump->truncated ? "Capture a complete core." : "Reproduce the crash with glibc's malloc.",
+		        "malloc comes from %s, whose heap in this core is not understood, so freed memory cannot be "
+		        "told "
+		        "from live memory.",
+		        replacement->name);
 		return false;
 	}
 	for (size_t i = 0; i < ARRAY_COUNT(allocators); i++)

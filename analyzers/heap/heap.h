@@ -14,12 +14,12 @@ enum block_state {
 };
 
 struct block {
-	const char *allocator; /* "glibc" or "rte_malloc" */
+	const char *allocator; /* "glibc", "jemalloc", "tcmalloc" or "rte_malloc" */
 	enum block_state state;
 	uint64_t start;  /* what the allocator returned; a free block may have merged with its neighbours since */
 	uint64_t size;   /* usable bytes; 0 when the header is damaged or cannot be found */
 	uint64_t header; /* where the allocator's own words for this block begin */
-	/* "tcache", "fastbin", "unsorted bin", "small bin", "large bin", "top chunk", "mmap", "free list"; or NULL */
+	/* In the allocator's own words: "tcache", "fastbin", "top chunk", "mmap", "free list", "slab", ...; or NULL */
 	const char *place;
 	int freed_by; /* the thread whose cache holds it, or 0 */
 	/*
@@ -27,6 +27,11 @@ struct block {
 	 * that one overflow ran through. It is in use if no free list leads into it, all of them being readable.
 	 */
 	bool header_damaged;
+	/*
+	 * Blocks lie edge to edge, so an overflow leaves no broken header. Thread caches are filled in batches, so a
+	 * free block may never have been handed out.
+	 */
+	bool is_headerless;
 };
 
 /* A place where the allocator's own data is inconsistent. */
@@ -35,6 +40,7 @@ struct heap_damage {
 	uint64_t value;
 	uint64_t block;          /* the start of the block that it belongs to */
 	bool in_free_block;      /* a link in a freed block, as a write after free leaves it; otherwise a header */
+	bool freed_twice;        /* neither of those: `block` is listed as free twice */
 	const char *description; /* "the size of the chunk at 0x... is 0x4141414141414141" */
 };
 

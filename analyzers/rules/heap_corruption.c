@@ -58,7 +58,10 @@ static void explain_damage(struct triage *triage, struct finding *finding, const
 	struct block block;
 
 	EVIDENCE(triage, finding, "In the heap, %s.", damage->description);
-	if (damage->in_free_block) {
+	if (damage->freed_twice) {
+		finding->summary =
+			SAY(triage, "%s The block at 0x%" PRIx64 " was freed twice.", finding->summary, damage->block);
+	} else if (damage->in_free_block) {
 		finding->summary = SAY(triage, "%s The block at 0x%" PRIx64 " was written to after it was freed.",
 		                       finding->summary, damage->block);
 	} else if (heap_block_at(triage->objects->heap, damage->block, &block)) {

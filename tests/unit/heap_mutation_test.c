@@ -105,3 +105,9 @@ Test(heap_mutation, rte_malloc_heap_with_hostile_words_is_survived)
 {
 	mutate("dpdk", "elements");
 }
+
+Test(heap_mutation, headerless_heaps_with_hostile_words_are_survived)
+{
+	mutate("jemalloc", "caches-of-threads");
+	mutate("tcmalloc_minimal", "caches-of-threads");
+}
