@@ -154,6 +154,8 @@ static void judge_free(struct objects *objects, struct object *object, const str
 		return;
 	}
 	ADD_EVIDENCE(objects, object, "0x%" PRIx64 " is free memory: it is in %s.", object->address, place);
+	/* A block of the right size proves nothing where blocks are cut in advance. */
+	fits = fits && !(object->block.is_headerless && object->type && !object->type->is_plain);
 	conclude(object, OBJECT_FREED, fits || has_remains || vouched ? CONFIRMED : LIKELY,
 	         arena_printf(objects->arena, "freed, in %s", place));
 }
