@@ -26,10 +26,11 @@ static void explain_without_neighbour(struct triage *triage, struct finding *fin
 	if (text)
 		EVIDENCE(triage, finding, "It holds text: \"%s\"", text);
 	if (object->has_block && object->block.is_headerless)
-		finding->summary = SAY(triage,
-		                       "%s Either the %s was %s and its memory reused, or the block below overflowed, or a "
-		                       "stray pointer wrote there: %s keeps no header that would tell.",
-		                       finding->summary, object->type->name, object->type->destroyed, object->block.allocator);
+		finding->summary =
+			SAY(triage,
+		            "%s Either the %s was %s and its memory reused, or the block below overflowed, or a "
+		            "stray pointer wrote there: %s keeps no header that would tell.",
+		            finding->summary, object->type->name, object->type->destroyed, object->block.allocator);
 	else if (!object->has_block || !object->block.header_damaged)
 		finding->summary = SAY(triage,
 		                       "%s No neighbour overflowed into it. Either a stray pointer wrote there, or the "

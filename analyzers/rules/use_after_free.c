@@ -11,7 +11,8 @@ static void explain_freer(struct triage *triage, struct finding *finding, const 
 	finding_involve(triage, finding, freer);
 	if (freer && suspect->object->block.is_headerless)
 		EVIDENCE(triage, finding,
-		         "%s also fills a thread's cache from shared lists, so another thread may have freed it earlier.",
+		         "%s also fills a thread's cache from shared lists, so another thread may have freed it "
+		         "earlier.",
 		         suspect->object->block.allocator);
 	if (freer == suspect->stack->thread->tid) {
 		finding->summary = SAY(triage, "%s The same thread had freed it.", finding->summary);
