@@ -171,3 +171,19 @@ bool frame_entry_at(struct module *module, uint64_t pc, struct frame_entry *out)
 	*out = found;
 	return true;
 }
+
+bool frame_entry_before(struct module *module, const struct frame_entry *entry, struct frame_entry *out)
+{
+	struct frame_table *table = frame_table(module);
+	uint64_t closest = 0;
+	Dwarf_Off next;
+
+	EACH (listed, &table->header) {
+		uint64_t address = table->header_address + (uint64_t)(int64_t)listed->fde;
+
+		closest = address < entry->address && address > closest ? address : closest;
+	}
+	EACH (scanned, &table->scanned)
+		closest = scanned->address < entry->address && scanned->address > closest ? scanned->address : closest;
+	return closest && read_fde(module, table, closest - table->address, out, &next);
+}

@@ -12,5 +12,7 @@ struct frame_entry {
 };
 
 bool frame_entry_at(struct module *module, uint64_t pc, struct frame_entry *out);
+/* The FDE that was written just before this one, wherever its code lies. It reads the whole table. */
+bool frame_entry_before(struct module *module, const struct frame_entry *entry, struct frame_entry *out);
 
 #endif

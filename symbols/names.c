@@ -313,3 +313,15 @@ bool function_range_at(struct modules *modules, uint64_t pc, struct code_range *
 		return false;
 	return true;
 }
+
+bool function_range_before(struct modules *modules, uint64_t pc, struct code_range *out)
+{
+	struct module *module = module_at(modules, pc);
+	struct frame_entry part;
+	struct frame_entry before;
+
+	if (!module || !frame_entry_at(module, pc, &part) || !frame_entry_before(module, &part, &before))
+		return false;
+	*out = (struct code_range){before.start, before.end};
+	return true;
+}

@@ -50,6 +50,8 @@ struct code_range {
 
 /* The function, or the .cold part of one, that holds `pc`: from its FDE, or else from its symbol. */
 bool function_range_at(struct modules *modules, uint64_t pc, struct code_range *out);
+/* The function that a .cold part at `pc` probably belongs to: gcc writes their FDEs one after the other. */
+bool function_range_before(struct modules *modules, uint64_t pc, struct code_range *out);
 /* Whether the CFI at `pc` shows more on the stack than a return address. False when there is no CFI. */
 bool frame_is_open_at(struct modules *modules, uint64_t pc);
 

@@ -1,6 +1,7 @@
 #include "analyzers/objects/inventory.h"
 
 #include "analyzers/objects/contexts.h"
+#include "analyzers/objects/inspection.h"
 #include "analyzers/objects/places.h"
 #include "base/text.h"
 #include "dump/memory.h"
@@ -8,6 +9,10 @@
 #define MAX_BLOCKS ((size_t)1 << 20)
 #define MAX_CANDIDATES ((size_t)1 << 17)
 #define SEARCH_BUDGET ((uint64_t)128 << 20)
+#define MAX_ORPHANS 4096
+#define SMALL_HEAP_BLOCKS 20000
+#define MALLOC_HEADER 16
+#define MAX_HANDLE 0x3fffff
 #define WORD sizeof(uint64_t)
 /* As far into a block as the `context` member of any object lies, and as the mark of any context does. */
 #define OBJECT_HEAD_WORDS 9
@@ -17,6 +22,8 @@ struct census {
 	struct objects *objects;
 	struct inventory *inventory;
 	struct map seen;
+	struct addresses orphans; /* blocks that may be objects of a context that is damaged */
+
 	uint64_t mark_offset;
 	uint64_t lead; /* of a context in its block, at most */
 };
@@ -42,16 +49,46 @@ static size_t read_head(const struct census *census, const struct block *block, 
 	                                  : memory_read_some(census->objects->dump, block->start, words, size) / WORD;
 }
 
-/* Recognising a context adds it to the known ones. */
-static bool look_for_context(void *argument, const struct block *block)
+static void look_inside(const struct census *census, const struct block *block)
 {
-	const struct census *census = argument;
 	uint64_t words[CONTEXT_HEAD_WORDS];
-	size_t count = block->size > census->mark_offset ? read_head(census, block, words, ARRAY_COUNT(words)) : 0;
+	size_t count = read_head(census, block, words, ARRAY_COUNT(words));
 
 	for (size_t i = census->mark_offset / WORD; i < count && i * WORD <= census->mark_offset + census->lead; i++)
 		if (i && words[i] == UINT64_MAX && words[i - 1] != UINT64_MAX)
 			context_has_signature(census->objects, block->start + i * WORD - census->mark_offset);
+}
+
+/*
+ * A large context has a mapping of its own, beyond the bounds of any walk of a large heap, and next to large buffers
+ * that may have run over it. An object and its PD that agree on the place still vouch for it.
+ */
+static void look_behind(struct census *census, const struct block *block)
+{
+	const struct dump *dump = census->objects->dump;
+	uint64_t words[2];
+	uint64_t other;
+
+	if (read_head(census, block, words, ARRAY_COUNT(words)) < ARRAY_COUNT(words) ||
+	    words[0] % dump->page_size <= MALLOC_HEADER || words[0] % dump->page_size > MALLOC_HEADER + census->lead ||
+	    words[0] == words[1] || words[1] == block->start || !is_data_pointer(dump, words[0]) ||
+	    dump_segment_at(dump, words[0]) == dump_segment_at(dump, block->start) ||
+	    !memory_word(dump, words[1], &other) || other != words[0] ||
+	    context_has_signature(census->objects, words[0]))
+		return;
+	if (census->orphans.count < MAX_ORPHANS)
+		LIST_PUSH(census->objects->arena, &census->orphans, block->start);
+}
+
+/* Recognising a context adds it to the known ones. */
+static bool look_for_context(void *argument, const struct block *block)
+{
+	struct census *census = argument;
+
+	if (block->size > census->mark_offset)
+		look_inside(census, block);
+	else
+		look_behind(census, block);
 	return true;
 }
 
@@ -73,6 +110,41 @@ static void find_contexts(struct census *census)
 			LIST_PUSH(objects->arena, &census->inventory->contexts, known->items[i]);
 }
 
+/* A struct of the program's may also hold a context, a PD, a buffer and a size, but not the kernel's handle and key. */
+static bool has_keys(struct objects *objects, uint64_t address)
+{
+	uint64_t value;
+
+	return object_read(objects, "ibv_mr", address, "handle", &value) && value <= MAX_HANDLE &&
+	       object_read(objects, "ibv_mr", address, "lkey", &value) && value != 0 &&
+	       object_read(objects, "ibv_mr", address, "length", &value) && value != 0;
+}
+
+/* Unlike object_identify(), this accepts one whose buffer is gone. */
+static bool is_mr(struct objects *objects, uint64_t address)
+{
+	struct inspection inspection = inspect(objects, object_type_named("ibv_mr"), address);
+
+	return inspection.passed >= 2 && inspection.defects.count == 0 && has_keys(objects, address);
+}
+
+static const struct object_type *identify(struct objects *objects, uint64_t address, const struct block *block)
+{
+	const struct object_type *mr = object_type_named("ibv_mr");
+	const struct object_type *type = object_identify(objects, address);
+	uint64_t start;
+
+	if (type == mr)
+		return is_mr(objects, address) ? mr : NULL;
+	if ((type && !type->is_vague) ||
+	    (block && address - block->start + object_layout(objects, mr)->size > block->size))
+		return type;
+	/* An ibv_ah has its handle, a small number, where an ibv_mr has its buffer. */
+	return object_read(objects, "ibv_mr", address, "addr", &start) && start > MAX_HANDLE && is_mr(objects, address)
+	               ? mr
+	               : type;
+}
+
 /* The program's own structs point to contexts too, often with a PD next, which is all that a vague type is known by. */
 static bool consider(struct census *census, uint64_t address, uint64_t context)
 {
@@ -87,8 +159,9 @@ static bool consider(struct census *census, uint64_t address, uint64_t context)
 	bool in_use = has_block && block.state == BLOCK_IN_USE && !block.header_damaged;
 	bool is_elsewhere =
 		!has_block && (module_at(objects->modules, address) || place_stack_owner(objects->dump, address));
-	const struct object_type *type =
-		is_elsewhere || (has_block && block.state == BLOCK_FREE) ? NULL : object_identify(objects, address);
+	const struct object_type *type = is_elsewhere || (has_block && block.state == BLOCK_FREE)
+	                                         ? NULL
+	                                         : identify(objects, address, in_use ? &block : NULL);
 
 	if (type && (in_use || !type->is_vague))
 		LIST_PUSH(objects->arena, census->inventory,
@@ -130,6 +203,20 @@ static bool search_all_memory(struct census *census)
 	return memory_find_words(census->objects->dump, low, high, SEARCH_BUDGET, visit_word, census);
 }
 
+/* Only an ibv_mr can be told without its context. */
+static void adopt_orphans(struct census *census)
+{
+	struct objects *objects = census->objects;
+	struct block block;
+	uint64_t context;
+
+	EACH (orphan, &census->orphans)
+		if (has_keys(objects, *orphan) && object_read(objects, "ibv_mr", *orphan, "context", &context) &&
+		    !(heap_block_at(objects->heap, context, &block) && block.state == BLOCK_FREE))
+			LIST_PUSH(objects->arena, census->inventory,
+			          (struct live_object){object_type_named("ibv_mr"), *orphan, context, *orphan, LIKELY});
+}
+
 const struct inventory *inventory_of(struct objects *objects)
 {
 	if (objects->inventory)
@@ -138,13 +225,31 @@ const struct inventory *inventory_of(struct objects *objects)
 	struct inventory *inventory = objects->inventory = ARENA_NEW(objects->arena, struct inventory);
 	struct census census = {.objects = objects, .inventory = inventory};
 
-	if (verbs_are_present(objects))
-		find_contexts(&census);
-	inventory->complete =
-		inventory->contexts.count == 0 ||
-		(heap_each_block(objects->heap, MAX_BLOCKS, look_for_object, &census) && inventory->count) ||
-		search_all_memory(&census);
+	inventory->complete = true;
+	if (!verbs_are_present(objects))
+		return inventory;
+	find_contexts(&census);
+	if (inventory->contexts.count)
+		inventory->complete =
+			(heap_each_block(objects->heap, MAX_BLOCKS, look_for_object, &census) && inventory->count) ||
+			search_all_memory(&census);
+	adopt_orphans(&census);
 	return inventory;
+}
+
+static bool keep_walking(void *argument, const struct block *block)
+{
+	(void)block;
+	return ++*(size_t *)argument < SMALL_HEAP_BLOCKS;
+}
+
+bool inventory_is_cheap(struct objects *objects)
+{
+	size_t count = 0;
+
+	if (!objects->inventory)
+		heap_each_block(objects->heap, SMALL_HEAP_BLOCKS, keep_walking, &count);
+	return count < SMALL_HEAP_BLOCKS;
 }
 
 void inventory_admit_gap(struct objects *objects)

@@ -22,6 +22,8 @@ struct inventory {
 };
 
 const struct inventory *inventory_of(struct objects *objects);
+/* Whether it is made already, or the heap is small. For a question that most crashes would raise. */
+bool inventory_is_cheap(struct objects *objects);
 /* Records a gap unless the inventory is complete. For a caller whose question it left open. */
 void inventory_admit_gap(struct objects *objects);
 

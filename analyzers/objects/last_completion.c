@@ -13,6 +13,7 @@
 /* An error path logs a line or two. Code that makes more calls than this before it dies has moved on. */
 #define MAX_CALLS_AFTER_POLL 4
 #define MAX_CALLEES_TRIED 12
+#define MAX_VERB_BYTES 96
 #define STATUS_SIZE 4
 
 struct hunt {
@@ -74,13 +75,27 @@ static const struct api *api_at(struct hunt *hunt, struct activation *activation
 	return dispatch_at(hunt->objects, activation, site, &dispatch) ? dispatch.api : NULL;
 }
 
+/* Unoptimised code calls its own copy of the inline verb. */
+static bool site_polls(struct hunt *hunt, const struct site *site)
+{
+	struct code_range range;
+	uint64_t target = (uint64_t)site->target.offset;
+	bool is_small = !site->target.node && function_range_at(hunt->objects->modules, target, &range) &&
+	                range.end - range.start <= MAX_VERB_BYTES;
+	const struct function *copy = is_small ? function_at(&hunt->objects->code, target) : NULL;
+
+	return site_may_poll(hunt->objects, site) ||
+	       (copy && copy->sites.count == 1 && site_may_poll(hunt->objects, copy->sites.items) &&
+	        terms_alike(copy->sites.items[0].arguments[2], function_argument(copy, 2)));
+}
+
 /* In the buffers that the function hands to ibv_poll_cq. */
 static bool find_polled(struct hunt *hunt, struct activation *activation, struct completion *out)
 {
 	struct traced_value array;
 
 	EACH (site, &activation->function->sites)
-		if (site_may_poll(hunt->objects, site) && activation_value(activation, site->arguments[2], &array) &&
+		if (site_polls(hunt, site) && activation_value(activation, site->arguments[2], &array) &&
 		    completion_in_array(hunt->objects, array.value, out))
 			return true;
 	return false;
@@ -125,7 +140,8 @@ static void examine_reads(struct hunt *hunt, struct activation *activation, cons
 	bool is_exact;
 
 	EACH (read, guards) {
-		if (read->size != STATUS_SIZE || !find_read(hunt, activation, read->address, &completion, &is_exact))
+		if (read->size != STATUS_SIZE ||
+		    !find_read(hunt, read->activation, read->address, &completion, &is_exact))
 			continue;
 		if (read->role == READ_DECIDES && hunt->is_direct && !tears_down_after(hunt, activation, guards))
 			offer(hunt, activation, is_exact ? TIE_TESTED : TIE_TESTED_BATCH, &completion);
@@ -159,7 +175,7 @@ static void examine_tested_calls(struct hunt *hunt, struct activation *activatio
 	if (guards->followed.count > MAX_CALLS_AFTER_POLL)
 		return;
 	EACH (site, &guards->tested) {
-		if (!callee_polls(hunt, *site, true))
+		if (site_polls(hunt, *site) || !callee_polls(hunt, *site, true))
 			continue;
 		for (size_t i = 0; i < MAX_ARGUMENTS; i++)
 			if (activation_value(activation, (*site)->arguments[i], &argument) &&

@@ -106,7 +106,8 @@ static bool check_old_function(struct triage *triage, const struct old_bindings 
 	/* The module that imports it may have left by a tail call too. */
 	binding = binding ? binding : binding_of(bindings, NULL, call->name);
 
-	bool has_handle = type && call->activation->function &&
+	/* A completion channel is the same in both versions, so it tells nothing. */
+	bool has_handle = type && !text_equal(type->name, "ibv_comp_channel") && call->activation->function &&
 	                  activation_value(call->activation, function_argument(call->activation->function, 0), &handle);
 
 	if (has_handle ? !is_sound_today(triage, type, handle.value)

@@ -43,7 +43,7 @@ struct finding *finding_about_access(struct triage *triage, const char *class, e
 		finding_set_object(finding, region->owner->type->name, region->owner->address);
 	if (region && region->owner->grade < CONFIRMED)
 		EVIDENCE(triage, finding,
-		         "The %s is intact, but the allocator does not show whether it is still in use.",
+		         "The %s is intact, but the core does not show for certain that it is still in use.",
 		         region->owner->type->name);
 	return finding;
 }

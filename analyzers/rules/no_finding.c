@@ -56,6 +56,9 @@ static void list_sound_arguments(struct triage *triage, struct finding *verdict,
 		                                           : (struct path){0};
 		const struct step *step = path.count ? &path.items[path.count - 1] : NULL;
 
+		/* A rule has seen why this one only looks bad. */
+		if (step && object_is_bad(step->object))
+			continue;
 		if (step_is_handle(step) && step->object)
 			EVIDENCE(triage, verdict, "The %s at 0x%" PRIx64 " is %s.", step->type_name,
 			         step->object->address, step->object->note);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "analyzers/objects/contexts.h"
 #include "analyzers/objects/places.h"
 #include "analyzers/rules/access.h"
 #include "base/text.h"
@@ -78,6 +79,15 @@ static bool is_first_obstacle(const struct dump *dump, const struct shared_regio
 	return at == address - address % dump->page_size;
 }
 
+/* malloc maps a large buffer right below the last thing that it mapped, which is often the context. */
+static bool ran_over_context(struct triage *triage, const struct shared_region *region)
+{
+	uint64_t context = region->owner->context;
+
+	return context >= region->end && context < triage->fault.address &&
+	       !context_has_signature(triage->objects, context);
+}
+
 static bool measure(struct triage *triage, const struct shared_region *region, const struct addresses *pointers,
                     struct excess *out)
 {
@@ -101,6 +111,10 @@ static bool measure(struct triage *triage, const struct shared_region *region, c
 		out->grade = is_near ? CONFIRMED : LIKELY;
 		return out->distance <= MAX(MIN_REACH, region->end - region->start) ||
 		       (is_past && is_first_obstacle(dump, region, address));
+	}
+	if (is_past && ran_over_context(triage, region)) {
+		out->grade = LIKELY;
+		return is_first_obstacle(dump, region, address);
 	}
 	/* Mappings lie side by side, so this may also be a stale pointer into a neighbour, most of all to its start. */
 	out->grade = is_past && address % dump->page_size < dump->page_size / 16 ? LIKELY : POSSIBLE;
@@ -129,6 +143,9 @@ static void explain(struct triage *triage, const struct excess *excess)
 		EVIDENCE(triage, finding,
 		         "The pointer that it began with is lost. A stale pointer to a neighbouring mapping would look "
 		         "the same.");
+	if (ran_over_context(triage, region))
+		EVIDENCE(triage, finding, "The ibv_context at 0x%" PRIx64 " lies on the way, and is overwritten.",
+		         region->owner->context);
 	EVIDENCE(triage, finding, "The address is %s.", place_describe(triage->objects, address));
 	if (call)
 		ADVICE(triage, finding,
@@ -139,17 +156,29 @@ static void explain(struct triage *triage, const struct excess *excess)
 		       "out.");
 }
 
+/* A region that was overrun is mapped, and either next to the address or pointed into. */
+static bool could_be_overrun(const struct dump *dump, uint64_t address, const struct addresses *pointers)
+{
+	EACH (pointer, pointers)
+		if (memory_probe(dump, *pointer) != MEMORY_UNMAPPED)
+			return true;
+	return memory_probe(dump, address - dump->page_size) != MEMORY_UNMAPPED ||
+	       memory_probe(dump, address + dump->page_size) != MEMORY_UNMAPPED;
+}
+
 void rule_overrun(struct triage *triage)
 {
 	struct excess best = {0};
 	struct excess excess;
 
-	if (cause_is_found(triage) || !access_is_to_buffer(triage) ||
-	    region_covering(triage->objects, triage->fault.address))
+	if (cause_is_found(triage) || !access_is_to_buffer(triage))
 		return;
 
 	struct addresses pointers = base_pointers(triage);
 
+	if (!could_be_overrun(triage->dump, triage->fault.address, &pointers) ||
+	    region_covering(triage->objects, triage->fault.address))
+		return;
 	EACH (region, regions_of(triage->objects))
 		if (measure(triage, region, &pointers, &excess) &&
 		    (!best.region || !excess.pointer < !best.pointer ||

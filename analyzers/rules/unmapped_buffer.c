@@ -5,7 +5,8 @@
 void rule_unmapped_buffer(struct triage *triage)
 {
 	if (cause_is_found(triage) || !access_is_to_buffer(triage) ||
-	    memory_probe(triage->dump, triage->fault.address) != MEMORY_UNMAPPED)
+	    memory_probe(triage->dump, triage->fault.address) != MEMORY_UNMAPPED ||
+	    !inventory_is_cheap(triage->objects))
 		return;
 
 	const struct shared_region *region = region_covering(triage->objects, triage->fault.address);

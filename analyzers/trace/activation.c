@@ -50,7 +50,9 @@ static void find_function(struct activation *activation)
 	const struct function *own = function_at(activation->code, range.start);
 
 	if ((!frame_is_open_at(modules, range.start) && adopt_function(activation, own)) ||
-	    adopt_function(activation, called_by_next_frame(activation)))
+	    adopt_function(activation, called_by_next_frame(activation)) ||
+	    (function_range_before(modules, activation->pc, &range) &&
+	     adopt_function(activation, function_at(activation->code, range.start))))
 		return;
 
 	/* A .cold part of an unknown function, or an exception handler: follow what can be followed within it. */

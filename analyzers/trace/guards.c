@@ -1,7 +1,10 @@
 #include "analyzers/trace/guards.h"
 
+#include "base/text.h"
+
 #define MAX_GUARDS 8
 #define MAX_BLOCKS_BACK 3
+#define MAX_TERMS_FOLLOWED 64
 #define MAX_CALLEES_READ 16
 #define MAX_FATAL_BYTES 2048
 
@@ -13,6 +16,7 @@ struct survey {
 	bool *is_bound; /* by block: every way on from it leads to the pc, or ends the process elsewhere */
 	bool *leads_here;
 	int callees_read;
+	int terms_followed;
 };
 
 static const struct instruction *last_of(const struct graph *graph, const struct basic_block *block)
@@ -54,11 +58,22 @@ static bool calls_dead_end(struct survey *survey, const struct basic_block *bloc
 	return false;
 }
 
+static bool ends_well(struct survey *survey, const struct basic_block *block)
+{
+	const struct site *site =
+		function_site_at(survey->activation->function, last_of(survey->graph, block)->address);
+	const char *name = site ? site_name(survey->activation->code, site) : NULL;
+
+	return text_equal(name, "pthread_exit") || ((text_equal(name, "exit") || text_equal(name, "_exit")) &&
+	                                            terms_equal(site->arguments[0], (struct term){0}));
+}
+
 static bool is_dead_end(struct survey *survey, uint32_t index)
 {
 	const struct basic_block *block = &survey->graph->blocks.items[index];
 
-	return (block->successors.count == 0 && !is_exit(survey->graph, block)) || calls_dead_end(survey, block);
+	return (block->successors.count == 0 && !is_exit(survey->graph, block) && !ends_well(survey, block)) ||
+	       calls_dead_end(survey, block);
 }
 
 static bool has_no_way_out(struct survey *survey, const struct basic_block *block)
@@ -69,44 +84,76 @@ static bool has_no_way_out(struct survey *survey, const struct basic_block *bloc
 	return !block->leaves;
 }
 
-/* Adds what was read since the last call before `end`. False if there was neither a read nor a call. */
-static bool add_reads(struct survey *survey, const struct basic_block *block, uint32_t end, enum read_role role)
+static bool add_reads(struct survey *survey, const struct instruction *instruction, enum read_role role)
 {
 	const struct function *function = survey->activation->function;
-	bool found = false;
+	const struct flow_state *state =
+		instruction->access_count ? function_state_at(function, instruction->address) : NULL;
+	size_t before = survey->guards.count;
 
-	for (uint32_t i = end; i > block->first; i--) {
-		const struct instruction *instruction = &survey->graph->instructions.items[i - 1];
-		const struct site *site =
-			instruction->flow == FLOW_CALL ? function_site_at(function, instruction->address) : NULL;
-		const struct flow_state *state =
-			instruction->access_count ? function_state_at(function, instruction->address) : NULL;
-
-		if (site && role == READ_DECIDES)
-			LIST_PUSH(survey->arena, &survey->guards.tested, site);
-		if (site)
-			return true;
-		for (uint8_t j = 0; state && j < instruction->access_count; j++) {
-			const struct access *access = &instruction->accesses[j];
-
-			if (access->writes)
-				continue;
-			found = true;
+	for (const struct access *access = instruction->accesses;
+	     state && access < instruction->accesses + instruction->access_count; access++)
+		if (!access->writes)
 			LIST_PUSH(survey->arena, &survey->guards,
 			          (struct guard_read){
+					  survey->activation,
 					  function_operand(function, state, &access->operand, instruction->address),
 					  access->size, role});
-		}
-	}
-	return found;
+	return survey->guards.count > before;
 }
 
-/* `status != A && status != B` is two branches, of which only the first reads. */
+/* Follows a value that was compared back to the load or the call that gave it. */
+static void add_source(struct survey *survey, struct activation *activation, struct term value, enum read_role role)
+{
+	const struct node *node = value.node;
+	const struct site *site;
+
+	if (!node || ++survey->terms_followed > MAX_TERMS_FOLLOWED)
+		return;
+	if (node->kind == NODE_LOAD) {
+		LIST_PUSH(survey->arena, &survey->guards,
+		          (struct guard_read){activation, node->operand, node->size, role});
+	} else if (node->kind == NODE_NARROW) {
+		add_source(survey, activation, node->operand, role);
+	} else if (node->kind == NODE_MERGE) {
+		EACH (choice, &node->choices)
+			if (choice->node != node)
+				add_source(survey, activation, *choice, role);
+	} else if (node->kind == NODE_RESULT) {
+		if (role == READ_DECIDES && (site = function_site_at(activation->function, node->pc)))
+			LIST_PUSH(survey->arena, &survey->guards.tested, site);
+	} else if (activation_passed(activation, node, &value)) {
+		add_source(survey, activation_caller(activation), value, role);
+	}
+}
+
+/* False if the instruction compares nothing. One that only reads memory, and changes no register, does. */
+static bool add_comparison(struct survey *survey, const struct instruction *instruction, enum read_role role)
+{
+	const struct flow_state *state =
+		instruction->compared ? function_state_at(survey->activation->function, instruction->address) : NULL;
+	bool reads = !instruction->effect_count && !instruction->clobbered && add_reads(survey, instruction, role);
+
+	for (unsigned int i = 0; state && i < ARCH_MAX_REGISTERS; i++)
+		if (instruction->compared & REGISTER_BIT(i))
+			add_source(survey, survey->activation, state->registers[i], role);
+	return reads || instruction->compared;
+}
+
+/* Several branches in a row may share one comparison. */
 static void add_guard(struct survey *survey, const struct basic_block *block, enum read_role role)
 {
-	for (int i = 0;
-	     i < MAX_BLOCKS_BACK && !add_reads(survey, block, block->end, role) && block->predecessors.count == 1; i++)
+	for (int depth = 0; depth < MAX_BLOCKS_BACK; depth++) {
+		for (uint32_t i = block->end; i > block->first; i--) {
+			const struct instruction *instruction = &survey->graph->instructions.items[i - 1];
+
+			if (instruction->flow == FLOW_CALL || add_comparison(survey, instruction, role))
+				return;
+		}
+		if (block->predecessors.count != 1 || block->end - block->first > 1)
+			return;
 		block = &survey->graph->blocks.items[block->predecessors.items[0]];
+	}
 }
 
 static void add_calls(struct survey *survey, const struct basic_block *block, uint32_t end)
@@ -174,7 +221,8 @@ struct guards guards_of(struct activation *activation)
 				add_guard(&survey, block, READ_PICKS_A_DEATH);
 		}
 	}
-	add_reads(&survey, last, end, READ_PREPARES);
+	for (uint32_t i = end; i > last->first && graph->instructions.items[i - 1].flow != FLOW_CALL; i--)
+		add_reads(&survey, &graph->instructions.items[i - 1], READ_PREPARES);
 	survey.guards.is_unconditional = survey.leads_here[graph->order.items[0]];
 	return survey.guards;
 }

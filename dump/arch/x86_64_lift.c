@@ -311,7 +311,9 @@ bool x86_64_lift(const uint8_t *bytes, size_t size, uint64_t address, struct ins
 	if (lifter.decoded.meta.category == ZYDIS_CATEGORY_PREFETCH)
 		return true;
 	note_accesses(&lifter);
-	for (int i = 0; lifter.decoded.mnemonic == ZYDIS_MNEMONIC_CMP && i < 2; i++)
+	for (int i = 0;
+	     (lifter.decoded.mnemonic == ZYDIS_MNEMONIC_CMP || lifter.decoded.mnemonic == ZYDIS_MNEMONIC_TEST) && i < 2;
+	     i++)
 		if (is_register(&lifter.operands[i]))
 			out->compared |= REGISTER_BIT(register_number(lifter.operands[i].reg.value));
 	if (!lift_flow(&lifter) && !lift_data(&lifter))
