@@ -1,0 +1,27 @@
+add_executable(generate generator/main.c generator/plan.c generator/verbs_program.c generator/dpdk_reader.c)
+target_link_libraries(generate PRIVATE fixture_options)
+
+add_library(generated_runtime STATIC generator/runtime.c generator/cm_kernel.c ../fixtures/verbs/endpoint.c
+                                     ../fixtures/cases.c ../fixtures/truth.c)
+target_link_libraries(generated_runtime PRIVATE fixture_options)
+set_target_properties(generated_runtime PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+# What bench/accuracy needs to know of this build.
+get_directory_property(shared_dpdk DIRECTORY ../fixtures/dpdk DEFINITION shared_dpdk)
+get_directory_property(static_dpdk DIRECTORY ../fixtures/dpdk DEFINITION static_dpdk)
+list(TRANSFORM shared_dpdk PREPEND -l)
+list(TRANSFORM static_dpdk REPLACE "^([a-z])" "-l\\1")
+list(JOIN shared_dpdk " " shared_dpdk)
+list(JOIN static_dpdk " " static_dpdk)
+file(GENERATE OUTPUT accuracy.env CONTENT "\
+fake=($<TARGET_FILE:fake-mlx5> -Wl,-rpath,$<TARGET_FILE_DIR:fake-mlx5>)
+fake_objects=($<JOIN:$<TARGET_OBJECTS:fake_mlx5_objects>, >)
+runtime=($<TARGET_FILE:generated_runtime>)
+dpdk_objects=($<JOIN:$<TARGET_OBJECTS:dpdk_cases>, >)
+shared_dpdk=(${shared_dpdk})
+static_dpdk=(${static_dpdk})
+")
+add_custom_target(accuracy-parts ALL DEPENDS rdmacore-triage generate generated_runtime fake-mlx5 dpdk_cases)
+
+add_test(NAME accuracy-slice COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/accuracy 1 30)
+set_tests_properties(accuracy-slice PROPERTIES ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR} PROCESSORS 2)
