@@ -81,9 +81,9 @@ struct api {
 	const char *result;
 	const char *slot;     /* the member of verbs_context that leads to the provider, if any */
 	const char *own_slot; /* or the member of the extended handle that does: "ibv_cq_ex.start_poll" */
+	const char *awaits;   /* what it is waiting for when it blocks on a descriptor */
 	enum api_shape shape;
-	const char *awaits; /* what it is waiting for when it blocks on a descriptor */
-	bool takes_port;    /* its first argument is a umad port, which is a descriptor and no object */
+	bool takes_port; /* its first argument is a umad port, which is a descriptor and no object */
 	enum api_sharing sharing;
 	const char *owner_type; /* of call.owner. A destroy call with no argument destroys every such owner */
 };

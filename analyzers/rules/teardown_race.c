@@ -99,6 +99,8 @@ static void weigh_destroyer(struct triage *triage, const struct victim *victim, 
 {
 	struct culprit culprit = {.stack = use->stack, .use = use, .grade = LIKELY};
 	int freer = freer_of(victim);
+	/* Something is gone and no cache says who freed it, so looser ties count. */
+	bool is_open = !freer && is_gone(victim);
 
 	if (weigh_owner(triage, victim, use, best))
 		return;
@@ -109,13 +111,11 @@ static void weigh_destroyer(struct triage *triage, const struct victim *victim, 
 	} else if (freer == use->stack->thread->tid) {
 		culprit.grade = use->call->grade;
 		culprit.tie = "The freed block is in that thread's own cache.";
-	} else if (freer || !is_gone(victim)) {
-		return;
-	} else if (use->has_handle && has_in_hand(triage, victim, use->handle, true)) {
+	} else if (is_open && use->has_handle && has_in_hand(triage, victim, use->handle, true)) {
 		culprit.tie = "What it is destroying belongs to the object in use.";
-	} else if (shares_holder(triage, victim, use)) {
+	} else if (is_open && shares_holder(triage, victim, use)) {
 		culprit.tie = "Both threads took their handles from the same struct.";
-	} else if (!use->has_handle && use->type && use->type == victim->path->first_bad->type) {
+	} else if (is_open && !use->has_handle && use->type && use->type == victim->path->first_bad->type) {
 		culprit.tie = "Its argument is lost, but has the same type.";
 	} else {
 		return;
