@@ -103,10 +103,14 @@ static const char *describe_call(struct triage *triage, const struct use *use, s
 	thread->role = role_names[role];
 	if (use->has_handle && api->takes_port)
 		return SAY(triage, "in %s on umad port %d", api->name, (int)use->handle);
+	if (use->has_handle && use->type) {
+		thread->object_type = use->type->name;
+		thread->object_address = use->handle;
+	}
+	if (use->call->subject)
+		return SAY(triage, "%s %s on %s", where, api->name, use->call->subject);
 	if (!use->has_handle || !use->type)
 		return SAY(triage, "%s %s", where, api->name);
-	thread->object_type = use->type->name;
-	thread->object_address = use->handle;
 	return SAY(triage, "%s %s on %s 0x%" PRIx64, where, api->name, use->type->name, use->handle);
 }
 

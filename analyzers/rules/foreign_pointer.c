@@ -13,7 +13,7 @@ static bool is_same_page(const struct file_mapping *a, const struct file_mapping
 	       a->offset + (address - a->start) == b->offset + (address - b->start);
 }
 
-/* Why the other core is not of this process's primary, or NULL. `source` is an address that they must share. */
+/* Why the other core is not of this process's primary, or NULL. `link` may be NULL. */
 static const char *objection_to_primary(struct triage *triage, const struct link *link)
 {
 	const struct dpdk *own = dpdk_of(triage->objects);

@@ -3,8 +3,6 @@
 #include "analyzers/objects/dpdk/dpdk.h"
 #include "analyzers/rules/rule.h"
 
-#define HARMLESS "That can make imissed jump by multiples of 2^32; it does not crash the driver."
-
 static struct tids readers_with(struct triage *triage, const struct use *first)
 {
 	struct tids tids = {0};
@@ -24,20 +22,34 @@ static void note_readers(struct triage *triage, const struct use *use, struct ti
 	finding->tids = readers;
 	finding->site = use->call->api->name;
 	finding->title = "Several threads read one port's statistics";
-	finding->summary = SAY(triage, "%zu threads were reading the statistics of %s. " HARMLESS, readers.count,
-	                       use->call->subject);
+	finding->summary = SAY(triage,
+	                       "%zu threads were reading the statistics of %s. "
+	                       "That can make imissed jump by multiples of 2^32; it does not crash the driver.",
+	                       readers.count, use->call->subject);
 	ADVICE(triage, finding, "Read a port's statistics from one thread, or under a lock.");
 }
 
-/* Whoever sees a crash in this call asks about other readers, so that is answered even when there are none. */
-static void answer_for_lone_reader(struct triage *triage, const struct use *use)
+static bool is_being_torn_down(struct triage *triage, uint64_t port)
+{
+	EACH (use, &activity_of(triage->objects, triage->unwinder)->uses)
+		if (use->call->api->role == API_DESTROYS && use->call->api->owner_type &&
+		    (!use->call->owner || use->call->owner == port))
+			return true;
+	return false;
+}
+
+/* Whoever sees a crash in this call asks about the other threads, so that is answered even when they are idle. */
+static void answer_for_crash(struct triage *triage, const struct use *use, size_t readers)
 {
 	EACH (finding, &triage->report.findings) {
 		if (finding->bearing != BEARING_CAUSE)
 			continue;
-		EVIDENCE(triage, finding,
-		         "No other thread is reading the statistics of %s. Several may at once. " HARMLESS,
-		         use->call->subject);
+		if (!is_being_torn_down(triage, use->call->owner))
+			EVIDENCE(triage, finding, "No thread of this process is stopping or closing %s now.",
+			         use->call->subject);
+		EVIDENCE(triage, finding, "Reading statistics from several threads does not cause this. %s",
+		         readers > 1 ? "It only skews imissed."
+		                     : "No other thread is doing so, and it only skews imissed.");
 		return;
 	}
 }
@@ -57,7 +69,7 @@ void rule_stats_readers(struct triage *triage)
 
 		if (readers.count > 1)
 			note_readers(triage, use, readers);
-		else if (use->stack == triage->fault.stack)
-			answer_for_lone_reader(triage, use);
+		if (use->stack == triage->fault.stack)
+			answer_for_crash(triage, use, readers.count);
 	}
 }

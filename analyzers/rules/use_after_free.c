@@ -3,6 +3,12 @@
 
 #include "analyzers/rules/rule.h"
 
+/* The driver frees these, not the program. */
+static bool is_part_of_port(const struct suspect *suspect)
+{
+	return suspect->api && suspect->api->owner_type;
+}
+
 static void explain_freer(struct triage *triage, struct finding *finding, const struct suspect *suspect)
 {
 	int freer = suspect->object->has_block ? suspect->object->block.freed_by : 0;
@@ -21,7 +27,7 @@ static void explain_freer(struct triage *triage, struct finding *finding, const 
 		ADVICE(triage, finding,
 		       "Make thread %d wait until all users of the %s have stopped before it frees it.", freer,
 		       suspect_noun(suspect));
-	} else {
+	} else if (!is_part_of_port(suspect)) {
 		EVIDENCE(triage, finding,
 		         "The core does not show which thread freed it: only a living thread's cache records that.");
 	}
@@ -42,7 +48,11 @@ static void explain(struct triage *triage, const struct suspect *suspect)
 	explain_freer(triage, finding, suspect);
 	if (triage->fault.message && suspect->stack == triage->fault.stack)
 		EVIDENCE(triage, finding, "glibc noticed it too: %s", triage->fault.message);
-	if (outlived)
+	if (is_part_of_port(suspect))
+		ADVICE(triage, finding,
+		       "Wait until every thread has left %s before you stop or close the port. ethdev takes no lock.",
+		       suspect->api->name);
+	else if (outlived)
 		ADVICE(triage, finding,
 		       "Release the %s before its %s: objects go in the reverse order of their creation.",
 		       step[-1].type_name, noun);

@@ -323,6 +323,12 @@ static bool call_of_burst(struct objects *objects, struct activation *activation
 	                     .grade = CONFIRMED,
 	                     .activation = activation,
 	                     .site = site};
+	/* Stopping a port replaces its functions and queues, so the site no longer leads to the function that runs. */
+	if (activation->callee && activation->callee->function && !activation->callee->is_part &&
+	    activation_bridge(activation->callee) == BRIDGE_NONE) {
+		out->activation = activation->callee;
+		out->site = NULL;
+	}
 	set_port(objects, out, burst.port);
 	if (out->subject && queue != DPDK_UNKNOWN)
 		out->subject = arena_printf(objects->arena, "%s queue %d of %s", burst.sends ? "Tx" : "Rx", queue,

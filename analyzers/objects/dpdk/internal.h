@@ -21,8 +21,7 @@ struct globals {
 };
 
 struct dpdk_state {
-	struct module *eal;    /* the module that holds EAL; NULL when it is not at hand */
-	struct module *ethdev; /* and rte_eth_devices */
+	struct module *eal; /* the module that holds EAL; NULL when it is not at hand */
 	struct map globals;
 	struct map marks;
 	uint64_t data_offset; /* of rte_eth_dev.data; 0 when unknown */

@@ -104,8 +104,9 @@ static void name_member(struct objects *objects, const struct step *holder, stru
 		private_layout(objects, holder->type->private_type, holder->link->has_value ? holder->link->value : 0);
 	struct member member;
 
-	if (!is_a(holder, "rx_queue") && !is_a(holder, "tx_queue") && !is_a(holder, "mlx5_devx_obj") &&
-	    !is_a(holder, "mlx5dv_devx_obj") && !is_a(holder, "rte_eth_dev"))
+	/* Memory that is missing or freed can confirm no pack, and has been reported as such. */
+	if (holder->type->check && holder->object && !object_is_bad(holder->object) &&
+	    (holder->object->state != OBJECT_UNREADABLE || is_a(holder, "mlx5_priv")))
 		private_layout_note_gap(objects, layout);
 	if (!layout_member_at(objects->arena, layout, (uint64_t)step->link->offset, &member) ||
 	    member.offset != (uint64_t)step->link->offset)

@@ -10,31 +10,50 @@
 #include "dump/memory.h"
 
 #define MIN_STRIDE 256
+#define MAX_STRIDE (1 << 20)
+#define MIN_RUN 4
 #define MAX_PORTS 4096
 /* Where the list head may be in an element, which is aligned to a cache line. */
 #define MIN_HEAD_OFFSET 88
-#define MAX_HEADS 16384
+#define MAX_HEADS 8192
+#define MAX_HEADS_BETWEEN 256
 #define DEVICE_WORDS 8
 /* A bus's devices and drivers begin with their links in a list, and then their name. */
 #define NAME_OFFSET (2 * WORD)
 
+struct heads {
+	struct addresses list;
+	struct map set;
+};
+
 /* An empty TAILQ's last pointer leads to its head, and so does the first element's pointer back. */
-static struct addresses list_heads(struct objects *objects, const struct globals *globals)
+static uint64_t head_at(struct objects *objects, const struct word *word, const struct word *next)
 {
-	struct addresses heads = {0};
 	uint64_t back;
 
-	EACH (word, &globals->pointers) {
-		bool has_last = word + 1 < globals->pointers.items + globals->pointers.count &&
-		                word[1].address == word->address + WORD;
+	if (word->value == word->address - WORD)
+		return word->value;
+	if (!next || next->address != word->address + WORD || module_at(objects->modules, word->value))
+		return 0;
+	if (memory_word(objects->dump, word->value + WORD, &back))
+		return back == word->address ? word->address : 0;
+	/* Callbacks are kept in hugepages, which may be missing. */
+	return dpdk_memory_at(objects->dpdk, word->value) && dpdk_memory_at(objects->dpdk, next->value) ? word->address
+	                                                                                                : 0;
+}
 
-		if (heads.count == MAX_HEADS)
-			break;
-		if (word->value == word->address - WORD)
-			LIST_PUSH(objects->arena, &heads, word->value);
-		else if (has_last && !module_at(objects->modules, word->value) &&
-		         memory_word(objects->dump, word->value + WORD, &back) && back == word->address)
-			LIST_PUSH(objects->arena, &heads, word->address);
+static struct heads list_heads(struct objects *objects, const struct globals *globals)
+{
+	struct heads heads = {0};
+
+	for (size_t i = 0; i < globals->pointers.count && heads.list.count < MAX_HEADS; i++) {
+		const struct word *word = &globals->pointers.items[i];
+		uint64_t head = head_at(objects, word, i + 1 < globals->pointers.count ? word + 1 : NULL);
+
+		if (head) {
+			LIST_PUSH(objects->arena, &heads.list, head);
+			map_put(objects->arena, &heads.set, head, objects);
+		}
 	}
 	return heads;
 }
@@ -75,20 +94,23 @@ static void read_device(struct objects *objects, struct dpdk_port *port, uint64_
 	}
 }
 
-static void take_ports(struct objects *objects, const uint64_t *heads, size_t count, uint64_t known_start)
+static uint64_t offset_of_head(uint64_t head)
+{
+	return MIN_HEAD_OFFSET + (head - MIN_HEAD_OFFSET) % CACHE_LINE;
+}
+
+static void take_ports(struct objects *objects, uint64_t first_head, uint64_t stride, size_t count)
 {
 	struct dpdk *dpdk = objects->dpdk;
-	uint64_t head_offset = heads[0] - (heads[0] - MIN_HEAD_OFFSET) / CACHE_LINE * CACHE_LINE;
 
-	if (known_start && heads[0] - head_offset != known_start)
-		return;
 	for (size_t id = 0; id < count && id < MAX_PORTS; id++) {
+		uint64_t head = first_head + id * stride;
 		struct dpdk_port port = {.id = (int)id,
-		                         .address = heads[id] - head_offset,
+		                         .address = head - offset_of_head(head),
 		                         .started = DPDK_UNKNOWN,
 		                         .rx_queues = DPDK_UNKNOWN,
 		                         .tx_queues = DPDK_UNKNOWN};
-		uint64_t offset = offset_of_data(objects, port.address, heads[id]);
+		uint64_t offset = offset_of_data(objects, port.address, head);
 
 		if (!offset || (dpdk->ports.count && offset != dpdk->state->data_offset))
 			continue;
@@ -97,9 +119,32 @@ static void take_ports(struct objects *objects, const uint64_t *heads, size_t co
 		    !memory_word(objects->dump, port.address + dev_ops_offset(dpdk), &port.ops) ||
 		    (port.ops && !module_at(objects->modules, port.ops)))
 			continue;
-		read_device(objects, &port, heads[id]);
+		read_device(objects, &port, head);
 		LIST_PUSH(objects->arena, &dpdk->ports, port);
 	}
+}
+
+/* Other lists may lie between two elements' heads. With no symbol to say where the array is, it takes a run of them. */
+static void try_array(struct objects *objects, const struct heads *heads, size_t first, bool is_named)
+{
+	uint64_t head = heads->list.items[first];
+
+	for (size_t i = first + 1; i < heads->list.count && i - first < MAX_HEADS_BETWEEN; i++) {
+		uint64_t stride = heads->list.items[i] - head;
+		size_t count = 2;
+
+		if (stride < MIN_STRIDE || stride > MAX_STRIDE || stride % CACHE_LINE ||
+		    map_get(&heads->set, head - stride))
+			continue;
+		while (count < MAX_PORTS && map_get(&heads->set, head + count * stride))
+			count++;
+		if (count >= MIN_RUN) {
+			take_ports(objects, head, stride, count);
+			return;
+		}
+	}
+	if (is_named)
+		take_ports(objects, head, 0, 1);
 }
 
 void ports_find(struct objects *objects)
@@ -111,23 +156,12 @@ void ports_find(struct objects *objects)
 	/* A program may hold the copy of a library's variable. */
 	if (array.module && !symbol_named(objects->modules, objects->modules->executable, "rte_eth_devices", &array))
 		symbol_named(objects->modules, array.module, "rte_eth_devices", &array);
-	dpdk->state->ethdev = library ? library : dpdk->state->eal;
 
-	struct addresses heads = list_heads(objects, globals_of(objects, array.module));
+	struct heads heads = list_heads(objects, globals_of(objects, array.module));
 
-	for (size_t first = 0; first < heads.count && dpdk->ports.count == 0; first++) {
-		const uint64_t *run = &heads.items[first];
-		uint64_t stride = first + 1 < heads.count ? run[1] - run[0] : 0;
-		size_t count = 1;
-
-		while (stride >= MIN_STRIDE && stride % CACHE_LINE == 0 && first + count < heads.count &&
-		       run[count] - run[count - 1] == stride)
-			count++;
-		if (count < 3 && !array.start)
-			continue;
-		take_ports(objects, run, count, array.start);
-		first += count > 2 ? count - 2 : 0;
-	}
+	for (size_t i = 0; i < heads.list.count && dpdk->ports.count == 0; i++)
+		if (!array.start || heads.list.items[i] - offset_of_head(heads.list.items[i]) == array.start)
+			try_array(objects, &heads, i, array.start);
 	if (dpdk->ports.count) {
 		const struct private_type *type = object_type_named("rte_eth_dev")->private_type;
 

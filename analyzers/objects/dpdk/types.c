@@ -9,6 +9,7 @@
 #include "dump/memory.h"
 
 #define MAX_QUEUES 16384
+#define SIBLINGS_TRIED 2
 #define MAX_LOG_DESCRIPTORS 16
 /* A queue's data may follow its control block in one allocation. */
 #define QUEUE_LEAD 4096
@@ -77,11 +78,11 @@ static void check_queue(struct inspection *inspection)
 	}
 	expect_range(inspection, "elts_n", 1, MAX_LOG_DESCRIPTORS);
 	expect_range(inspection, "idx", 0, MAX_QUEUES);
-	expect_data(inspection, "mr_ctrl.dev_gen_ptr");
+	expect_data(inspection, "sh");
 	expect_data(inspection, "mr_ctrl.cache_bh.table");
 }
 
-/* Most of the type's checks have to hold under the pack. The rest are then the object's defects, not the pack's. */
+/* All of the type's checks have to hold under the pack. */
 static enum pack_fit test_members(struct objects *objects, const struct layout *candidate, uint64_t instance)
 {
 	struct inspection inspection = {.objects = objects, .layout = candidate, .address = instance};
@@ -90,6 +91,30 @@ static enum pack_fit test_members(struct objects *objects, const struct layout *
 	if (inspection.unread)
 		return PACK_UNTESTED;
 	return inspection.passed >= 2 && inspection.defects.count == 0 ? PACK_CONFIRMED : PACK_REFUTED;
+}
+
+/* A damaged queue refutes every pack, so one that fits another queue of the same kind is confirmed too. */
+static enum pack_fit test_queue(struct objects *objects, const struct layout *candidate, uint64_t instance)
+{
+	const struct private_type *data_type = object_type_named("rte_eth_dev_data")->private_type;
+	bool sends = text_equal(candidate->name, "mlx5_txq_data");
+	enum pack_fit fit = test_members(objects, candidate, instance);
+	uint64_t queues;
+	uint64_t count;
+	uint64_t queue;
+
+	EACH (port, &objects->dpdk->ports) {
+		const struct layout *data = fit == PACK_REFUTED ? private_layout(objects, data_type, port->data) : NULL;
+
+		if (!layout_read(objects->dump, data, port->data, sends ? "tx_queues" : "rx_queues", &queues) ||
+		    !layout_read(objects->dump, data, port->data, sends ? "nb_tx_queues" : "nb_rx_queues", &count))
+			continue;
+		for (uint64_t i = 0; i < count && i < SIBLINGS_TRIED; i++)
+			if (memory_word(objects->dump, queues + i * WORD, &queue) &&
+			    test_members(objects, candidate, queue) == PACK_CONFIRMED)
+				return PACK_CONFIRMED;
+	}
+	return fit;
 }
 
 /* Where the allocation's size and the first member bear the pack out, a bad member is the object's own defect. */
@@ -188,8 +213,8 @@ static const struct object_type types[] = {
 	{IN_HUGEPAGES("mlx5_dev_ctx_shared", "rte_eal_init", check_shared_context, NET, NULL, test_members)},
 	{IN_HUGEPAGES("mlx5_common_device", "rte_eal_init", check_common_device, COMMON, "dev", test_members)},
 	{IN_HUGEPAGES("mlx5_devx_obj", "rte_eal_init", NULL, COMMON, "obj", NULL)},
-	{IN_HUGEPAGES("mlx5_rxq_data", "rte_eth_rx_queue_setup", check_queue, NET, NULL, test_members)},
-	{IN_HUGEPAGES("mlx5_txq_data", "rte_eth_tx_queue_setup", check_queue, NET, NULL, test_members),
+	{IN_HUGEPAGES("mlx5_rxq_data", "rte_eth_rx_queue_setup", check_queue, NET, NULL, test_queue)},
+	{IN_HUGEPAGES("mlx5_txq_data", "rte_eth_tx_queue_setup", check_queue, NET, NULL, test_queue),
          .lead = QUEUE_LEAD},
 	/* Of other drivers. */
 	{IN_HUGEPAGES("rx_queue", "rte_eth_rx_queue_setup", NULL, ETHDEV, NULL, NULL), .lead = QUEUE_LEAD},
