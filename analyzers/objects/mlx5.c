@@ -1,4 +1,6 @@
 /* libmlx5: its direct verbs, and the provider's own structs behind the public handles. */
+#include "analyzers/objects/mlx5.h"
+
 #include "analyzers/objects/contexts.h"
 #include "analyzers/objects/inspection.h"
 #include "analyzers/objects/path.h"
@@ -7,6 +9,7 @@
 #include "dump/memory.h"
 
 #define MAX_RING_ENTRIES (1 << 24)
+#define CQE_SIZE UINT64_C(64)
 #define MAX_PORTS 255
 
 static void expect_power_of_two(struct inspection *inspection, const char *member)
@@ -56,15 +59,24 @@ static void check_qp(struct inspection *inspection)
 
 static bool cq_is_anchored(const struct inspection *inspection)
 {
-	return points_to_member(inspection, "active_buf", "buf_a") ||
-	       points_to_member(inspection, "active_buf", "buf_b");
+	uint64_t size;
+
+	return (points_to_member(inspection, "active_buf", "buf_a") ||
+	        points_to_member(inspection, "active_buf", "buf_b")) &&
+	       layout_read(inspection->objects->dump, inspection->layout, inspection->address, "cqe_sz", &size) &&
+	       (size == CQE_SIZE || size == 2 * CQE_SIZE);
 }
 
 static void check_cq(struct inspection *inspection)
 {
 	expect_address(inspection, "buf_a.buf");
 	expect_address(inspection, "dbrec");
-	expect_power_of_two(inspection, "cqe_sz");
+}
+
+static void check_srq(struct inspection *inspection)
+{
+	expect_address(inspection, "buf.buf");
+	expect_address(inspection, "db");
 }
 
 static bool context_is_anchored(const struct inspection *inspection)
@@ -105,6 +117,7 @@ static const struct provider_struct {
 } provider_structs[] = {
 	{"ibv_qp", PROVIDER("mlx5_qp"), qp_is_anchored, check_qp},
 	{"ibv_cq", PROVIDER("mlx5_cq"), cq_is_anchored, check_cq},
+	{"ibv_srq", PROVIDER("mlx5_srq"), NULL, check_srq},
 	{"ibv_context", PROVIDER("mlx5_context"), context_is_anchored, check_context},
 	{"ibv_ah", PROVIDER("mlx5_ah"), NULL, check_ah},
 };
@@ -137,19 +150,27 @@ static bool is_mlx5(struct objects *objects, const struct object *object)
 	return text_equal(provider, "mlx5") || text_starts_with(provider, "device mlx5");
 }
 
+const struct layout *mlx5_layout_behind(struct objects *objects, const struct object *handle)
+{
+	const struct provider_struct *row = provider_struct_for(handle->type->name);
+
+	return row && handle->has_block && handle->block.state == BLOCK_IN_USE && is_mlx5(objects, handle)
+	               ? private_layout(objects, &row->type, handle->block.start)
+	               : NULL;
+}
+
 /* `next` is the link that was loaded from the handle, or NULL. */
 static void look_behind(struct objects *objects, struct step *step, struct step *next)
 {
 	const struct provider_struct *row = provider_struct_for(step->type->name);
 	const struct object *handle = step->object;
+	const struct layout *layout = mlx5_layout_behind(objects, handle);
 	struct member member;
 
-	if (!row || !handle->has_block || handle->block.state != BLOCK_IN_USE || !is_mlx5(objects, handle))
+	if (!layout)
 		return;
 
-	struct inspection inspection = {.objects = objects,
-	                                .layout = private_layout(objects, &row->type, handle->block.start),
-	                                .address = handle->block.start};
+	struct inspection inspection = {.objects = objects, .layout = layout, .address = handle->block.start};
 
 	private_layout_note_gap(objects, inspection.layout);
 	if (next && !next->type && next->link->has_address && next->link->origin == ORIGIN_MEMBER &&

@@ -2,62 +2,38 @@
 
 #include <endian.h>
 #include <infiniband/mlx5dv.h>
-#include <string.h>
 
-#include "analyzers/objects/contexts.h"
+#include "analyzers/objects/mlx5.h"
 #include "dump/memory.h"
 
 #define MAX_CQES_READ 512
 #define QP_NUMBER_MASK 0xffffff
-/* What an allocator may add to the size that was asked for. */
-#define ALLOCATION_SLACK 40
 
-/* A pointer into the struct itself, which is right in one layout only. */
-static bool points_within(struct objects *objects, const struct layout *layout, uint64_t base, const char *pointer,
-                          const char *target)
-{
-	struct member member;
-	uint64_t value;
-
-	return layout_read(objects->dump, layout, base, pointer, &value) && layout_member(layout, target, &member) &&
-	       value == base + member.offset;
-}
-
+/* A CQ has two buffers, so that it can be resized. */
 static const char *ring_member(struct objects *objects, const struct layout *layout, const struct live_object *queue)
 {
-	uint64_t value;
+	struct member second;
+	uint64_t active;
 
-	if (live_object_is(queue, "ibv_cq"))
-		return points_within(objects, layout, queue->allocation, "active_buf", "buf_a")   ? "buf_a"
-		       : points_within(objects, layout, queue->allocation, "active_buf", "buf_b") ? "buf_b"
-		                                                                                  : NULL;
-	if (live_object_is(queue, "ibv_qp"))
-		return layout_read(objects->dump, layout, queue->allocation, "ibv_qp", &value) &&
-		                       value == queue->address
-		               ? "buf"
-		               : NULL;
-	return "buf";
+	if (!live_object_is(queue, "ibv_cq"))
+		return "buf";
+	return layout_read(objects->dump, layout, queue->allocation, "active_buf", &active) &&
+	                       layout_member(layout, "buf_b", &second) && active == queue->allocation + second.offset
+	               ? "buf_b"
+	               : "buf_a";
 }
 
 static const struct layout *queue_layout(struct objects *objects, const struct live_object *queue, const char **ring)
 {
-	const char *type = live_object_is(queue, "ibv_cq")    ? "mlx5_cq"
-	                   : live_object_is(queue, "ibv_qp")  ? "mlx5_qp"
-	                   : live_object_is(queue, "ibv_srq") ? "mlx5_srq"
-	                                                      : NULL;
-	const char *provider = type ? context_provider(objects, queue->context) : NULL;
-	struct block block;
+	bool has_ring =
+		live_object_is(queue, "ibv_cq") || live_object_is(queue, "ibv_qp") || live_object_is(queue, "ibv_srq");
+	const struct layout *layout =
+		has_ring && queue->allocation
+			? mlx5_layout_behind(objects, object_examine(objects, queue->type, queue->address, NULL))
+			: NULL;
 
-	if (!provider || !strstr(provider, "mlx5") || !queue->allocation ||
-	    !heap_block_at(objects->heap, queue->address, &block))
-		return NULL;
-
-	struct layout_candidates candidates = layout_candidates(objects->layouts, "rdma-core", type);
-
-	EACH (layout, &candidates)
-		if (block.size - (*layout)->size <= ALLOCATION_SLACK && (*ring = ring_member(objects, *layout, queue)))
-			return *layout;
-	return NULL;
+	*ring = ring_member(objects, layout, queue);
+	return layout;
 }
 
 static bool read_ring(struct objects *objects, const struct layout *layout, const struct live_object *queue,
