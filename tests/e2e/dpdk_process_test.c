@@ -42,7 +42,7 @@ Test(dpdk_process, lcores_are_matched_with_their_threads)
 	json_t *lcores = member(report, "dpdk.lcores");
 
 	cr_assert_eq(json_array_size(lcores), 4);
-	cr_expect_eq(number_at(json_array_get(lcores, 0), "tid"), number_at(report, "process.pid"));
+	cr_expect(text_equal(string_at(json_array_get(lcores, 0), "role"), "main"));
 	cr_expect_eq(number_at(json_array_get(lcores, 3), "tid"), number_at(report, "crash.tid"));
 }
 

@@ -8,6 +8,7 @@
 #define MAX_ARGUMENT_COUNT 256
 #define MAX_VECTORS_TRIED 65536
 #define MAX_LCORES 4096
+#define MAX_DESCRIPTOR (1 << 20)
 
 /* enum rte_lcore_role_t */
 enum role {
@@ -137,44 +138,38 @@ static int thread_with_pointer(const struct dump *dump, uint64_t pointer)
 	return 0;
 }
 
-/* A record of lcore_config begins with the pthread_t, which is the thread pointer. */
-static int thread_of_lcore(struct objects *objects, uint64_t records, uint64_t size, int id)
+/* A record of lcore_config begins with the pthread_t, which is the thread pointer, and the ends of two pipes. */
+static int thread_of_record(struct objects *objects, const struct word *word)
 {
-	uint64_t pointer = 0;
+	int tid = thread_with_pointer(objects->dump, word->value);
+	int32_t ends[4];
 
-	memory_word(objects->dump, records + (uint64_t)id * size, &pointer);
-	return thread_with_pointer(objects->dump, pointer);
+	if (!tid || !memory_ok(memory_read(objects->dump, word->address + WORD, ends, sizeof(ends))))
+		return 0;
+	for (size_t i = 0; i < ARRAY_COUNT(ends); i++)
+		if (ends[i] < 0 || ends[i] > MAX_DESCRIPTOR || (i && ends[i] == ends[i - 1]))
+			return 0;
+	return tid;
 }
 
-static bool take_threads(struct objects *objects, uint64_t first_record, uint64_t size)
-{
-	struct dpdk *dpdk = objects->dpdk;
-	uint64_t records = first_record - (uint64_t)dpdk->lcores.items[0].id * size;
-
-	EACH (lcore, &dpdk->lcores)
-		if (!thread_of_lcore(objects, records, size, lcore->id))
-			return false;
-	EACH (lcore, &dpdk->lcores)
-		lcore->tid = thread_of_lcore(objects, records, size, lcore->id);
-	return true;
-}
-
-/* The size of a record is whatever puts a thread at every lcore. */
+/* The records are in the order of their lcores. The main lcore's names no thread. */
 static void find_threads(struct objects *objects, const struct globals *globals)
 {
-	enum {
-		MAX_RECORD = 2048,
-		MAX_TRIES = 256
-	};
-	int tries = 0;
+	LIST(int) tids = {0};
+	size_t next = 0;
 
 	EACH (word, &globals->pointers) {
-		if (word->address % WORD || !thread_with_pointer(objects->dump, word->value) || ++tries > MAX_TRIES)
-			continue;
-		for (uint64_t size = 2 * CACHE_LINE; size <= MAX_RECORD; size += WORD)
-			if (take_threads(objects, word->address, size))
-				return;
+		/* Stacks, and with them the threads' control blocks, are aligned. */
+		int tid = word->value % CACHE_LINE ? 0 : thread_of_record(objects, word);
+
+		if (tid)
+			LIST_PUSH(objects->arena, &tids, tid);
 	}
+	if (tids.count + 1 != objects->dpdk->lcores.count)
+		return;
+	EACH (lcore, &objects->dpdk->lcores)
+		if (!lcore->is_main && next < tids.count)
+			lcore->tid = tids.items[next++];
 }
 
 static bool take_lcores(struct objects *objects, uint64_t pointer)

@@ -14,9 +14,17 @@
 /* A queue's data may follow its control block in one allocation. */
 #define QUEUE_LEAD 4096
 
+/* Debug info or a user's cast can name these types in any program. */
+static const struct dpdk *picture(struct objects *objects)
+{
+	static const struct dpdk none;
+
+	return dpdk_of(objects) ? objects->dpdk : &none;
+}
+
 static const struct dpdk_port *port_with_data(struct objects *objects, uint64_t data)
 {
-	EACH (port, &dpdk_of(objects)->ports)
+	EACH (port, &picture(objects)->ports)
 		if (port->data == data)
 			return port;
 	return NULL;
@@ -39,7 +47,7 @@ static void check_priv(struct inspection *inspection)
 {
 	uint64_t data;
 
-	if (inspect_member(inspection, "dev_data", &data) && dpdk_of(inspection->objects)->ports.count)
+	if (inspect_member(inspection, "dev_data", &data) && picture(inspection->objects)->ports.count)
 		expect(inspection, "dev_data", port_with_data(inspection->objects, data),
 		       "a pointer back to its port's rte_eth_dev_data");
 	expect_data(inspection, "sh");
@@ -57,7 +65,7 @@ static void check_common_device(struct inspection *inspection)
 {
 	uint64_t context;
 
-	if (dpdk_of(inspection->objects)->process_type != DPDK_PRIMARY)
+	if (picture(inspection->objects)->process_type != DPDK_PRIMARY)
 		return;
 	expect_data(inspection, "dev");
 	if (inspect_member(inspection, "ctx", &context))
@@ -72,7 +80,7 @@ static void check_queue(struct inspection *inspection)
 	bool is_port = false;
 
 	if (inspect_member(inspection, "port_id", &id)) {
-		EACH (port, &dpdk_of(inspection->objects)->ports)
+		EACH (port, &picture(inspection->objects)->ports)
 			is_port = is_port || (uint64_t)port->id == id;
 		expect(inspection, "port_id", is_port, "the number of a port");
 	}
@@ -86,8 +94,11 @@ static void check_queue(struct inspection *inspection)
 static enum pack_fit test_members(struct objects *objects, const struct layout *candidate, uint64_t instance)
 {
 	struct inspection inspection = {.objects = objects, .layout = candidate, .address = instance};
+	const struct object_type *type = object_type_named(candidate->name);
 
-	object_type_named(candidate->name)->check(&inspection);
+	if (!type || !type->check)
+		return PACK_REFUTED;
+	type->check(&inspection);
 	if (inspection.unread)
 		return PACK_UNTESTED;
 	return inspection.passed >= 2 && inspection.defects.count == 0 ? PACK_CONFIRMED : PACK_REFUTED;
@@ -103,7 +114,7 @@ static enum pack_fit test_queue(struct objects *objects, const struct layout *ca
 	uint64_t count;
 	uint64_t queue;
 
-	EACH (port, &objects->dpdk->ports) {
+	EACH (port, &picture(objects)->ports) {
 		const struct layout *data = fit == PACK_REFUTED ? private_layout(objects, data_type, port->data) : NULL;
 
 		if (!layout_read(objects->dump, data, port->data, sends ? "tx_queues" : "rx_queues", &queues) ||
@@ -135,7 +146,7 @@ static void conclude_freed(struct objects *objects, struct object *object, enum 
 
 static bool judge_port(struct objects *objects, struct object *object)
 {
-	const struct dpdk_port *port = dpdk_of(objects) ? dpdk_port_at(objects->dpdk, object->address) : NULL;
+	const struct dpdk_port *port = dpdk_port_at(picture(objects), object->address);
 
 	if (!port)
 		return false;
