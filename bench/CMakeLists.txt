@@ -6,11 +6,15 @@ add_library(generated_runtime STATIC generator/runtime.c generator/cm_kernel.c .
 target_link_libraries(generated_runtime PRIVATE fixture_options)
 set_target_properties(generated_runtime PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
+# Built here for the warnings and the linter; bench/large-cores links it.
+add_library(large OBJECT large.c)
+target_link_libraries(large PRIVATE fixture_options)
+
 # What bench/accuracy needs to know of this build.
 get_directory_property(shared_dpdk DIRECTORY ../fixtures/dpdk DEFINITION shared_dpdk)
 get_directory_property(static_dpdk DIRECTORY ../fixtures/dpdk DEFINITION static_dpdk)
 list(TRANSFORM shared_dpdk PREPEND -l)
-list(TRANSFORM static_dpdk REPLACE "^([a-z])" "-l\\1")
+list(TRANSFORM static_dpdk PREPEND -l REGEX "^[a-z]")
 list(JOIN shared_dpdk " " shared_dpdk)
 list(JOIN static_dpdk " " static_dpdk)
 file(GENERATE OUTPUT accuracy.env CONTENT "\

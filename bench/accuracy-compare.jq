@@ -6,6 +6,8 @@ $truths[0] as $truth
 | def is_true:
     is($truth.class; $truth.object)
     or is($truth.beside; $truth.beside_object)
+    # The right object, without a name for its type.
+    or is($truth.class; {address: $truth.object.address})
     # A race's victim did use what was freed.
     or ($truth.class == "teardown-race" and is("use-after-free"; $truth.object));
 $about + {

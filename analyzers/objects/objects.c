@@ -225,7 +225,8 @@ static void judge_live(struct objects *objects, struct object *object, const str
 	bool intact = object->defects.count == 0 ||
 	              (object->defects.count == 1 && object->defects.items[0].is_null && !too_small);
 
-	if ((!intact || too_small || object->type->is_vague) && judge_other_type(objects, object, intact && !too_small))
+	if ((object->defects.count || too_small || object->type->is_vague) &&
+	    judge_other_type(objects, object, !object->defects.count && !too_small))
 		return;
 	if (!intact)
 		judge_defective(objects, object, holder);

@@ -6,6 +6,8 @@
 #include "base/text.h"
 #include "dump/memory.h"
 
+#define MIN_SIGNS 5
+
 const char *path_expression(struct arena *arena, const struct path *path, const struct step *step)
 {
 	const char *expression = "";
@@ -76,7 +78,8 @@ static void identify_by_shape(struct objects *objects, struct step *step)
 	const struct object_type *type =
 		verbs_are_present(objects) ? object_identify(objects, step->link->value) : NULL;
 
-	if (!type || type->is_vague)
+	/* The program's own structs often begin with a context and a PD too. */
+	if (!type || type->is_vague || object_examine(objects, type, step->link->value, NULL)->passed < MIN_SIGNS)
 		return;
 	step->type = type;
 	step->type_name = type->name;

@@ -1,4 +1,6 @@
 /* What rules share in writing their findings. */
+#include <inttypes.h>
+
 #include "analyzers/rules/rule.h"
 
 struct finding *finding_add(struct triage *triage, const char *class, enum confidence confidence, enum bearing bearing)
@@ -25,6 +27,30 @@ void finding_involve(struct triage *triage, struct finding *finding, int tid)
 		LIST_PUSH(triage->arena, &finding->tids, tid);
 }
 
+/* Garbage or NULL is the first bad link only if the object that it was read from is known to be sound. */
+static void doubt_holder(struct triage *triage, struct finding *finding, const struct suspect *suspect)
+{
+	const struct step *holder = suspect->step > suspect->path.items ? suspect->step - 1 : NULL;
+	const struct object *object = holder ? holder->object : NULL;
+
+	if (!object || (suspect->object->state != OBJECT_WILD && suspect->object->state != OBJECT_NULL))
+		return;
+	if (object->state == OBJECT_UNREADABLE) {
+		finding->confidence = weaker(finding->confidence, step_is_handle(holder) ? POSSIBLE : LIKELY);
+		EVIDENCE(triage, finding,
+		         "It was read from memory at 0x%" PRIx64
+		         " that is not in the core, and that may itself be freed or damaged.",
+		         object->address);
+	} else if ((object->has_block && object->block.state == BLOCK_UNKNOWN) ||
+	           (triage->dump->truncated && !object->has_block) ||
+	           (step_is_handle(holder) && holder->layout &&
+	            suspect->step->link->offset >= (int64_t)holder->layout->size)) {
+		finding->confidence = weaker(finding->confidence, LIKELY);
+		EVIDENCE(triage, finding, "What it was read from, at 0x%" PRIx64 ", could not be checked in full.",
+		         object->address);
+	}
+}
+
 struct finding *finding_about(struct triage *triage, const char *class, const struct suspect *suspect)
 {
 	struct finding *finding =
@@ -35,6 +61,7 @@ struct finding *finding_about(struct triage *triage, const char *class, const st
 	finding->site = suspect->api ? suspect->api->name : NULL;
 	EACH (evidence, &suspect->object->evidence)
 		LIST_PUSH(triage->arena, &finding->evidence, *evidence);
+	doubt_holder(triage, finding, suspect);
 	if (suspect->step->grade == POSSIBLE)
 		EVIDENCE(triage, finding,
 		         "The type rests on the shape of the call alone. A C++ virtual call can look the same.");

@@ -41,7 +41,8 @@ struct triage *triage_open(struct arena *arena, const char *core_path, const str
 static void match_known_issues(struct triage *triage)
 {
 	struct report *report = &triage->report;
-	struct issue_facts facts = {.rdma_core_version = rdma_core_version(triage)};
+	struct issue_facts facts = {.rdma_core_version = rdma_core_version(triage),
+	                            .object_type = report->verdict.object_type};
 
 	if (!triage->fault.stack)
 		return;

@@ -1,4 +1,5 @@
-/* The fake device's rdma_cm is /dev/null. This gives the two answers without which an id cannot come and go. */
+/* The fake device's rdma_cm is /dev/null. This lets ids come and go, and says that no event is waiting. */
+#include <errno.h>
 #include <rdma/rdma_user_cm.h>
 #include <stdint.h>
 #include <string.h>
@@ -25,6 +26,8 @@ ssize_t write(int fd, const void *bytes, size_t size) /* NOLINT(readability-inco
 			*(uint32_t *)(uintptr_t)command.create.response = next_id++;
 		else if (command.header.cmd == RDMA_USER_CM_CMD_DESTROY_ID)
 			*(uint32_t *)(uintptr_t)command.destroy.response = 0;
+		else if (command.header.cmd == RDMA_USER_CM_CMD_GET_EVENT)
+			return errno = EAGAIN, -1;
 	}
 	return syscall(SYS_write, fd, bytes, size);
 }

@@ -46,7 +46,7 @@ const struct kind kinds[] = {
 	{"channel", "rdma_event_channel", "rdma_create_event_channel()", "(rdma_destroy_event_channel($channel), 0)",
          .uses = {"rdma_get_cm_event($channel, &event)"}, .is_cm = true},
 	{"id", "rdma_cm_id", "make_id($channel)", "rdma_destroy_id($id)",
-         .uses = {"rdma_listen($id, 8)", "rdma_resolve_route($id, 2000)", "rdma_disconnect($id)"}, .is_cm = true},
+         .uses = {"rdma_listen($id, 8)", "rdma_disconnect($id)"}, .is_cm = true},
 };
 const size_t kind_count = COUNT(kinds);
 
