@@ -89,14 +89,15 @@ static bool site_polls(struct hunt *hunt, const struct site *site)
 	        terms_alike(copy->sites.items[0].arguments[2], function_argument(copy, 2)));
 }
 
-/* In the buffers that the function hands to ibv_poll_cq. */
+/* In the buffers that the function hands to ibv_poll_cq; where such a pointer is lost, in the rings. */
 static bool find_polled(struct hunt *hunt, struct activation *activation, struct completion *out)
 {
 	struct traced_value array;
 
 	EACH (site, &activation->function->sites)
-		if (site_polls(hunt, site) && activation_value(activation, site->arguments[2], &array) &&
-		    completion_in_array(hunt->objects, array.value, out))
+		if (site_polls(hunt, site) && (activation_value(activation, site->arguments[2], &array)
+		                                       ? completion_in_array(hunt->objects, array.value, out)
+		                                       : completion_in_any_ring(hunt->objects, out)))
 			return true;
 	return false;
 }

@@ -28,14 +28,12 @@ const struct shared_regions *regions_of(struct objects *objects)
 	if (objects->regions)
 		return objects->regions;
 	objects->regions = ARENA_NEW(objects->arena, struct shared_regions);
-	EACH (object, inventory_of(objects)) {
-		if (live_object_is(object, "ibv_mr") &&
-		    object_read(objects, "ibv_mr", object->address, "addr", &start) &&
-		    object_read(objects, "ibv_mr", object->address, "length", &length))
+	EACH (object, inventory_of(objects))
+		if (live_object_is(object, "ibv_mr")
+		            ? object_read(objects, "ibv_mr", object->address, "addr", &start) &&
+		                      object_read(objects, "ibv_mr", object->address, "length", &length)
+		            : ring_of(objects, object, &start, &length))
 			add_region(objects, object, start, length);
-		else if (ring_of(objects, object, &start, &length))
-			add_region(objects, object, start, length);
-	}
 	return objects->regions;
 }
 

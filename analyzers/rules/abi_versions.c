@@ -184,7 +184,8 @@ static bool check_old_handle(struct triage *triage, const struct old_bindings *b
 		if (!real)
 			continue;
 		suspect->explained = true;
-		if (suspect->stack != triage->fault.stack || is_old_call || was_unwrapped(triage, real)) {
+		if (!triage->calls || suspect->stack != triage->fault.stack || is_old_call ||
+		    was_unwrapped(triage, real)) {
 			triage->path.first_bad =
 				triage->path.first_bad == suspect->step ? NULL : triage->path.first_bad;
 			return false;

@@ -62,7 +62,11 @@ static bool ends_well(struct survey *survey, const struct basic_block *block)
 {
 	const struct site *site =
 		function_site_at(survey->activation->function, last_of(survey->graph, block)->address);
-	const char *name = site ? site_name(survey->activation->code, site) : NULL;
+
+	if (!site)
+		return false;
+
+	const char *name = site_name(survey->activation->code, site);
 
 	return text_equal(name, "pthread_exit") || ((text_equal(name, "exit") || text_equal(name, "_exit")) &&
 	                                            terms_equal(site->arguments[0], (struct term){0}));
