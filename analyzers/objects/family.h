@@ -68,7 +68,7 @@ enum api_shape {
 };
 
 /* Whether two threads may be in a call on one object. */
-enum api_sharing {
+enum __attribute__((packed)) api_sharing {
 	SHARING_FREE,
 	SHARING_LOCKED, /* yes, unless the provider's locks are turned off */
 	SHARING_NEVER,  /* no: it takes no lock, or belongs inside a batch whose first call took it */
