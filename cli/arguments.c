@@ -174,6 +174,10 @@ static bool check_against_command(const struct invocation *invocation, struct er
 		if (invocation->values[id].count && !command_takes(command, id))
 			return error_set(error, "leave it out", "--%s does not apply to %s", option_specs[id].name,
 			                 *words ? words : "the verdict");
+	if (option_choice(invocation, OPTION_FORMAT) > FORMAT_JSON &&
+	    !(command->more_formats & FORMAT_BIT(option_choice(invocation, OPTION_FORMAT))))
+		return error_set(error, "use text or json", "--format %s does not apply to %s",
+		                 option_value(invocation, OPTION_FORMAT), *words ? words : "the verdict");
 	if (operands->count < command->min_operands)
 		return error_set(error, usage, "an argument is missing");
 	if (operands->count > command->max_operands)

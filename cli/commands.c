@@ -7,7 +7,8 @@
 #include "cli/report_command.h"
 #include "symbols/layouts/extract.h"
 
-static const char *const formats[] = {[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", NULL};
+static const char *const formats[] = {
+	[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_MARKDOWN] = "markdown", [FORMAT_HTML] = "html", NULL};
 static const char *const colors[] = {[COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never", NULL};
 static const char *const unwinders[] = {
 	[UNWIND_AUTO] = "auto", [UNWIND_LIBDW] = "libdw", [UNWIND_LIBUNWIND] = "libunwind", NULL};
@@ -90,6 +91,7 @@ const struct command commands[] = {
 		.max_operands = 2,
 		.options = STACK_OPTIONS | OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_PRIMARY) |
                            OPTION_BIT(OPTION_FAIL_ON),
+		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML),
 		.run = verdict_command,
 	},
 	{
@@ -99,6 +101,7 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = 2,
 		.options = STACK_OPTIONS,
+		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML),
 		.run = threads_command,
 	},
 	{

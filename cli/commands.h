@@ -42,7 +42,11 @@ enum option_id {
 enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
+	FORMAT_MARKDOWN,
+	FORMAT_HTML,
 };
+
+#define FORMAT_BIT(format) (UINT32_C(1) << (format))
 
 enum color_mode {
 	COLOR_AUTO,
@@ -86,6 +90,7 @@ struct command {
 	size_t max_operands;
 	const char *const *operand_choices; /* NULL where operands are files */
 	uint32_t options;                   /* OPTION_BITs; --help and --version always apply */
+	uint32_t more_formats;              /* FORMAT_BITs; text and JSON come with --format */
 	/* Sets `error` exactly when it returns EXIT_UNUSABLE. */
 	enum exit_status (*run)(const struct invocation *invocation, struct error *error);
 };

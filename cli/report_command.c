@@ -45,7 +45,10 @@ static bool meets_fail_on(const struct invocation *invocation, const struct repo
 
 enum exit_status verdict_command(const struct invocation *invocation, struct error *error)
 {
-	static renderer *const renderers[] = {[FORMAT_TEXT] = render_verdict_text, [FORMAT_JSON] = render_verdict_json};
+	static renderer *const renderers[] = {[FORMAT_TEXT] = render_verdict_text,
+	                                      [FORMAT_JSON] = render_verdict_json,
+	                                      [FORMAT_MARKDOWN] = render_verdict_markdown,
+	                                      [FORMAT_HTML] = render_verdict_html};
 	struct triage *triage = open_input(invocation, error);
 
 	if (!triage)
@@ -60,7 +63,10 @@ enum exit_status verdict_command(const struct invocation *invocation, struct err
 
 enum exit_status threads_command(const struct invocation *invocation, struct error *error)
 {
-	static renderer *const renderers[] = {[FORMAT_TEXT] = render_threads_text, [FORMAT_JSON] = render_threads_json};
+	static renderer *const renderers[] = {[FORMAT_TEXT] = render_threads_text,
+	                                      [FORMAT_JSON] = render_threads_json,
+	                                      [FORMAT_MARKDOWN] = render_threads_markdown,
+	                                      [FORMAT_HTML] = render_threads_html};
 	struct triage *triage = open_input(invocation, error);
 
 	return triage && write_report(invocation, triage_threads(triage), renderers, error) ? EXIT_REPORTED

@@ -31,7 +31,7 @@ _rdmacore_triage() {
 	[[ $current == = ]] && current='' option=${option%=}
 	if [[ -n $option && $option != *= ]]; then
 		case $option in
-		--format) offer=(-W 'text json') ;;
+		--format) offer=(-W 'text json markdown html') ;;
 		--output | -o) offer=(-f) ;;
 		--sysroot) offer=(-d) ;;
 		--debug-dir) offer=(-d) ;;

@@ -4,7 +4,7 @@ complete -c rdmacore-triage -n 'not __fish_seen_subcommand_from threads layouts 
 complete -c rdmacore-triage -n '__fish_seen_subcommand_from layouts; and not __fish_seen_subcommand_from list extract' -f -a 'list extract'
 complete -c rdmacore-triage -n 'not __fish_seen_subcommand_from threads layouts completions' -a completions -d 'Print the completion script for a shell'
 complete -c rdmacore-triage -n '__fish_seen_subcommand_from completions; and not __fish_seen_subcommand_from bash zsh fish' -f -a 'bash zsh fish'
-complete -c rdmacore-triage -l format -x -a 'text json' -d 'Format of the report'
+complete -c rdmacore-triage -l format -x -a 'text json markdown html' -d 'Format of the report'
 complete -c rdmacore-triage -l output -s o -r -F -d 'Write to FILE instead of standard output'
 complete -c rdmacore-triage -l sysroot -x -a '(__fish_complete_directories)' -d 'Look for the executable and libraries under DIR'
 complete -c rdmacore-triage -l debug-dir -x -a '(__fish_complete_directories)' -d 'Look for separate debug files in DIR'

@@ -74,37 +74,52 @@ void dpdk_write_json(struct json_stream *stream, const struct dpdk *dpdk)
 	stream_end(stream);
 }
 
-static void write_port(struct page *page, const struct dpdk_port *port)
+static const char *describe_port(struct arena *arena, const struct dpdk_port *port)
 {
-	page_printf(page, STYLE_PLAIN, "Port %d: ", port->id);
+	const char *text = arena_printf(arena, "Port %d: ", port->id);
+
 	if (port->name)
-		page_printf(page, STYLE_PLAIN, "%s, ", port->name);
+		text = arena_printf(arena, "%s%s, ", text, port->name);
 	if (port->driver)
-		page_printf(page, STYLE_PLAIN, "%s, ", port->driver);
+		text = arena_printf(arena, "%s%s, ", text, port->driver);
 	if (port->rx_queues != DPDK_UNKNOWN && port->tx_queues != DPDK_UNKNOWN)
-		page_printf(page, STYLE_PLAIN, "%d Rx and %d Tx queues, ", port->rx_queues, port->tx_queues);
-	page_printf(page, STYLE_PLAIN, "%s. ", port_state(port));
+		text = arena_printf(arena, "%s%d Rx and %d Tx queues, ", text, port->rx_queues, port->tx_queues);
+	return arena_printf(arena, "%s%s.", text, port_state(port));
+}
+
+struct strings dpdk_sentences(struct arena *arena, const struct dpdk *dpdk)
+{
+	struct strings sentences = {0};
+	const char *arguments = "EAL:";
+	uint64_t shared = 0;
+
+	if (!dpdk || dpdk->ports.count + dpdk->lcores.count + dpdk->eal_arguments.count == 0)
+		return sentences;
+	for (size_t i = 0; i < dpdk->ports.count && i < MOST_PORTS_IN_TEXT; i++)
+		LIST_PUSH(arena, &sentences, describe_port(arena, &dpdk->ports.items[i]));
+	if (dpdk->ports.count > MOST_PORTS_IN_TEXT)
+		LIST_PUSH(arena, &sentences, arena_printf(arena, "%zu ports in all.", dpdk->ports.count));
+	if (dpdk->lcores.count)
+		LIST_PUSH(arena, &sentences,
+		          arena_printf(arena, "%zu lcore%s.", dpdk->lcores.count, dpdk->lcores.count == 1 ? "" : "s"));
+	EACH (mapping, &dpdk->memory)
+		shared += mapping->is_shared ? mapping->end - mapping->start : 0;
+	if (shared)
+		LIST_PUSH(arena, &sentences,
+		          arena_printf(arena, "%" PRIu64 " MiB of shared hugepages.", shared / MEBIBYTE));
+	EACH (argument, &dpdk->eal_arguments)
+		arguments = arena_printf(arena, "%s %s", arguments, *argument);
+	if (dpdk->eal_arguments.count)
+		LIST_PUSH(arena, &sentences, arguments);
+	return sentences;
 }
 
 void dpdk_write_text(struct page *page, const struct dpdk *dpdk)
 {
-	uint64_t shared = 0;
+	struct strings sentences = dpdk_sentences(page->arena, dpdk);
 
-	if (!dpdk || dpdk->ports.count + dpdk->lcores.count + dpdk->eal_arguments.count == 0)
-		return;
-	page_section(page, "DPDK");
-	for (size_t i = 0; i < dpdk->ports.count && i < MOST_PORTS_IN_TEXT; i++)
-		write_port(page, &dpdk->ports.items[i]);
-	if (dpdk->ports.count > MOST_PORTS_IN_TEXT)
-		page_printf(page, STYLE_PLAIN, "%zu ports in all. ", dpdk->ports.count);
-	if (dpdk->lcores.count)
-		page_printf(page, STYLE_PLAIN, "%zu lcore%s. ", dpdk->lcores.count, dpdk->lcores.count == 1 ? "" : "s");
-	EACH (mapping, &dpdk->memory)
-		shared += mapping->is_shared ? mapping->end - mapping->start : 0;
-	if (shared)
-		page_printf(page, STYLE_PLAIN, "%" PRIu64 " MiB of shared hugepages. ", shared / MEBIBYTE);
-	if (dpdk->eal_arguments.count)
-		page_text(page, STYLE_PLAIN, "EAL:");
-	EACH (argument, &dpdk->eal_arguments)
-		page_printf(page, STYLE_PLAIN, " %s", *argument);
+	if (sentences.count)
+		page_section(page, "DPDK");
+	EACH (sentence, &sentences)
+		page_printf(page, STYLE_PLAIN, "%s ", *sentence);
 }

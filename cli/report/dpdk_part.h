@@ -6,8 +6,9 @@
 #include "cli/report/json_stream.h"
 #include "cli/report/page.h"
 
-/* Both accept NULL, for a program without DPDK. */
+/* All accept NULL, for a program without DPDK. */
 void dpdk_write_json(struct json_stream *stream, const struct dpdk *dpdk);
 void dpdk_write_text(struct page *page, const struct dpdk *dpdk);
+struct strings dpdk_sentences(struct arena *arena, const struct dpdk *dpdk);
 
 #endif

@@ -11,8 +11,12 @@ typedef void renderer(FILE *out, const struct report *report, bool color);
 
 renderer render_verdict_text;
 renderer render_verdict_json;
+renderer render_verdict_markdown;
+renderer render_verdict_html;
 renderer render_threads_text;
 renderer render_threads_json;
+renderer render_threads_markdown;
+renderer render_threads_html;
 
 /* By enum confidence, then NULL. */
 extern const char *const confidence_words[];

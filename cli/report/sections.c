@@ -8,15 +8,39 @@
 /* A core from another machine lacks a hundred libraries, all for one reason. */
 #define MOST_GAPS_OF_A_KIND 3
 
+const char *report_program_name(const struct report *report)
+{
+	const struct module *executable = report->modules->executable;
+	const char *name = executable && executable->path ? text_file_name(executable->path) : report->dump->name;
+
+	return name ? name : "unknown program";
+}
+
+const char *crash_message_line(struct arena *arena, const struct report_crash *crash)
+{
+	size_t length = strlen(crash->message);
+
+	return arena_strndup(arena, crash->message, length - (length && crash->message[length - 1] == '\n'));
+}
+
+size_t crash_frame_in(const struct report_crash *crash, const struct report_thread *thread)
+{
+	return crash->frame < thread->frames.count ? crash->frame : 0;
+}
+
+bool finding_is_verdict(const struct finding *finding, const struct finding *verdict)
+{
+	return text_equal(finding->class, verdict->class) && finding->object_address == verdict->object_address &&
+	       (finding->summary == verdict->summary || text_equal(finding->summary, verdict->summary));
+}
+
 void section_heading(struct page *page, const struct report *report)
 {
 	const struct dump *dump = report->dump;
-	const struct module *executable = report->modules->executable;
-	const char *name = executable && executable->path ? text_file_name(executable->path) : dump->name;
 
 	page_line(page, 0, 2);
 	page_printf(page, STYLE_PLAIN, "%s: ", text_file_name(dump->path));
-	page_text(page, STYLE_STRONG, name ? name : "unknown program");
+	page_text(page, STYLE_STRONG, report_program_name(report));
 	if (dump->pid)
 		page_printf(page, STYLE_PLAIN, " (pid %d, %s)", dump->pid, dump->arch->name);
 	else

@@ -1,9 +1,18 @@
-/* The parts that every text report has. */
+/* The parts that every report for people has. */
 #ifndef CLI_REPORT_SECTIONS_H
 #define CLI_REPORT_SECTIONS_H
 
 #include "analyzers/rules/report.h"
 #include "cli/report/page.h"
+
+#define QUOTES_PROCESS_DATA "This report quotes data from the memory of the process. Read it before you share it."
+
+const char *report_program_name(const struct report *report);
+/* Without its final newline. There must be a message. */
+const char *crash_message_line(struct arena *arena, const struct report_crash *crash);
+/* Where the stack of the crashed thread starts, a signal handler's frames aside. */
+size_t crash_frame_in(const struct report_crash *crash, const struct report_thread *thread);
+bool finding_is_verdict(const struct finding *finding, const struct finding *verdict);
 
 /* Which core, which program, which software. */
 void section_heading(struct page *page, const struct report *report);

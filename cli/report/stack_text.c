@@ -18,7 +18,6 @@ struct row {
 	size_t frame;
 	size_t cycle;
 	size_t turns;
-	const char *call;
 };
 
 struct rows {
@@ -66,7 +65,7 @@ static struct rows fold(struct arena *arena, const struct report_thread *thread,
 		for (size_t i = 0; i < found.cycle; i++)
 			LIST_ADD(arena, &rows)->frame = frame + i;
 		if (found.turns > 1)
-			LIST_PUSH(arena, &rows, (struct row){frame + found.cycle, found.cycle, found.turns - 1, NULL});
+			LIST_PUSH(arena, &rows, (struct row){frame + found.cycle, found.cycle, found.turns - 1});
 		frame += found.cycle * found.turns;
 	}
 	return rows;
@@ -79,13 +78,13 @@ static const char *describe_address(struct arena *arena, const struct report_fra
 	return arena_printf(arena, "%s+0x%" PRIx64, frame->module->name, frame_module_offset(frame));
 }
 
-static const char *describe_call(struct arena *arena, const struct report_frame *frame, bool with_arguments)
+static const char *describe_call(struct arena *arena, const struct report_frame *frame, const struct stack_view *view)
 {
 	const char *call = frame->function ? frame->function : describe_address(arena, frame);
 
-	if (strlen(call) > LONGEST_NAME)
+	if (!view->whole_names && strlen(call) > LONGEST_NAME)
 		call = arena_printf(arena, "%.*s...", LONGEST_NAME, call);
-	if (!with_arguments || !frame->arguments.count)
+	if (!view->arguments || !frame->arguments.count)
 		return call;
 	EACH (argument, &frame->arguments)
 		call = arena_printf(arena, "%s%s%s%s=%s", call, argument == frame->arguments.items ? " (" : ", ",
@@ -94,91 +93,110 @@ static const char *describe_call(struct arena *arena, const struct report_frame 
 	return arena_printf(arena, "%s)", call);
 }
 
-static void write_detail(struct page *page, enum style style, const char *detail)
+static void add_detail(struct stack_line *line, enum style style, const char *text)
 {
-	page_column(page, page->hang);
-	page_phrase(page, style, detail);
+	line->details[line->detail_count++] = (struct frame_detail){style, text};
 }
 
-static void write_trust(struct page *page, const char *trust, bool every_trust)
+static void add_trust(struct arena *arena, struct stack_line *line, const char *trust, bool every_trust)
 {
 	if (text_equal(trust, frame_trust_name(TRUST_SCAN)))
-		write_detail(page, STYLE_ALARM, "[scan: may be stale]");
+		add_detail(line, STYLE_ALARM, "[scan: may be stale]");
 	else if (trust && (every_trust || text_equal(trust, frame_trust_name(TRUST_FRAME_POINTER))))
-		write_detail(page, STYLE_FAINT, arena_printf(page->arena, "[%s]", trust));
+		add_detail(line, STYLE_FAINT, arena_printf(arena, "[%s]", trust));
 }
 
-static void write_details(struct page *page, const struct report_frame *frame, bool every_trust)
+static struct stack_line frame_line(struct arena *arena, const struct report_thread *thread, size_t index,
+                                    const struct stack_view *view)
 {
-	struct arena *arena = page->arena;
+	const struct report_frame *frame = &thread->frames.items[index];
+	struct stack_line line = {.frame = index, .call = describe_call(arena, frame, view)};
 
 	if (frame->named_by_slot)
-		write_detail(page, STYLE_FAINT, arena_printf(arena, "%s (ops slot)", describe_address(arena, frame)));
+		add_detail(&line, STYLE_FAINT, arena_printf(arena, "%s (ops slot)", describe_address(arena, frame)));
 	else if (!frame->module)
-		write_detail(page, STYLE_FAINT, "in no module");
+		add_detail(&line, STYLE_FAINT, "in no module");
 	else if (frame->function)
-		write_detail(page, STYLE_FAINT, frame->module->name);
+		add_detail(&line, STYLE_FAINT, frame->module->name);
 	if (frame->file)
-		write_detail(page, STYLE_PLAIN,
-		             frame->line ? arena_printf(arena, "%s:%d", text_file_name(frame->file), frame->line)
-		                         : text_file_name(frame->file));
+		add_detail(&line, STYLE_PLAIN,
+		           frame->line ? arena_printf(arena, "%s:%d", text_file_name(frame->file), frame->line)
+		                       : text_file_name(frame->file));
 	if (frame->inlined)
-		write_detail(page, STYLE_FAINT, "[inlined]");
+		add_detail(&line, STYLE_FAINT, "[inlined]");
 	else
-		write_trust(page, frame->trust, every_trust);
+		add_trust(arena, &line, frame->trust, view->every_trust);
+	return line;
 }
 
-static void write_fold(struct page *page, const struct row *row)
+static const char *describe_fold(struct arena *arena, const struct row *row)
 {
-	page_printf(page, STYLE_FAINT, "... #%zu to #%zu: ", row->frame, row->frame + row->cycle * row->turns - 1);
-	if (row->cycle == 1)
-		page_printf(page, STYLE_FAINT, "the frame above, %zu more times", row->turns);
-	else
-		page_printf(page, STYLE_FAINT, "the %zu frames above, %zu more times", row->cycle, row->turns);
+	return arena_printf(arena, "... #%zu to #%zu: the %s above, %zu more times", row->frame,
+	                    row->frame + row->cycle * row->turns - 1,
+	                    row->cycle == 1 ? "frame" : arena_printf(arena, "%zu frames", row->cycle), row->turns);
 }
 
-void stack_write(struct page *page, const struct report_thread *thread, const struct stack_view *view)
+struct stack_lines stack_lines(struct arena *arena, const struct report_thread *thread, const struct stack_view *view)
 {
-	struct rows rows = fold(page->arena, thread, view->first_frame);
+	struct rows rows = fold(arena, thread, view->first_frame);
 	bool is_long = rows.count > view->inner_rows + view->outer_rows + 1;
 	size_t cut_start = is_long ? view->inner_rows : rows.count;
 	size_t cut_end = is_long ? rows.count - view->outer_rows : rows.count;
-	size_t number_width = 0;
-	size_t call_width = 0;
+	struct stack_lines lines = {0};
 
 	/* A fold makes no sense without the frames above it. */
 	while (cut_end < rows.count && rows.items[cut_end].cycle)
 		cut_end++;
 	for (size_t i = 0; i < rows.count; i++) {
-		struct row *row = &rows.items[i];
-
-		if (row->cycle || (i >= cut_start && i < cut_end))
-			continue;
-		row->call = describe_call(page->arena, &thread->frames.items[row->frame], view->arguments);
-		number_width = (size_t)snprintf(NULL, 0, "  #%zu ", row->frame);
-		if (page_width(page, row->call) <= WIDEST_CALL_COLUMN)
-			call_width = MAX(call_width, page_width(page, row->call));
-	}
-	for (size_t i = 0; i < rows.count; i++) {
 		const struct row *row = &rows.items[i];
+		struct stack_line line = {.is_remark = true};
 
-		page_line(page, 2, number_width + 2);
 		if (i == cut_start) {
-			page_printf(page, STYLE_FAINT, "... %zu more frames",
-			            (cut_end < rows.count ? rows.items[cut_end].frame : thread->frames.count) -
-			                    row->frame);
+			size_t resumed = cut_end < rows.count ? rows.items[cut_end].frame : thread->frames.count;
+
+			line.call = arena_printf(arena, "... %zu more frames", resumed - row->frame);
 			i = cut_end - 1;
 		} else if (row->cycle) {
-			write_fold(page, row);
+			line.call = describe_fold(arena, row);
 		} else {
-			page_printf(page, STYLE_PLAIN, "%-*s%s", (int)number_width - 2,
-			            arena_printf(page->arena, "#%zu", row->frame), row->call);
-			page->hang = number_width + call_width + 2;
-			write_details(page, &thread->frames.items[row->frame], view->every_trust);
+			line = frame_line(arena, thread, row->frame, view);
 		}
+		LIST_PUSH(arena, &lines, line);
 	}
-	if (thread->incomplete) {
-		page_line(page, 2, 6);
-		page_printf(page, STYLE_FAINT, "... the stack ends early: %s", thread->incomplete);
+	if (thread->incomplete)
+		LIST_PUSH(arena, &lines,
+		          (struct stack_line){
+				  .is_remark = true,
+				  .ends_stack = true,
+				  .call = arena_printf(arena, "... the stack ends early: %s", thread->incomplete)});
+	return lines;
+}
+
+void stack_write(struct page *page, const struct report_thread *thread, const struct stack_view *view)
+{
+	struct stack_lines lines = stack_lines(page->arena, thread, view);
+	size_t number_width = 0;
+	size_t call_width = 0;
+
+	EACH (line, &lines) {
+		if (line->is_remark)
+			continue;
+		number_width = (size_t)snprintf(NULL, 0, "  #%zu ", line->frame);
+		if (page_width(page, line->call) <= WIDEST_CALL_COLUMN)
+			call_width = MAX(call_width, page_width(page, line->call));
+	}
+	EACH (line, &lines) {
+		page_line(page, 2, line->ends_stack ? 6 : number_width + 2);
+		if (line->is_remark) {
+			page_text(page, STYLE_FAINT, line->call);
+			continue;
+		}
+		page_printf(page, STYLE_PLAIN, "%-*s%s", (int)number_width - 2,
+		            arena_printf(page->arena, "#%zu", line->frame), line->call);
+		page->hang = number_width + call_width + 2;
+		for (size_t i = 0; i < line->detail_count; i++) {
+			page_column(page, page->hang);
+			page_phrase(page, line->details[i].style, line->details[i].text);
+		}
 	}
 }

@@ -1,6 +1,5 @@
 /* The verdict as text: the answer first, then what supports it, on one screen. */
 #include <inttypes.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/text.h"
@@ -33,7 +32,7 @@ static void write_verdict(struct page *page, const struct finding *verdict)
 
 static void write_crash_stack(struct page *page, const struct report *report, const struct report_thread *thread)
 {
-	size_t first = report->crash.frame < thread->frames.count ? report->crash.frame : 0;
+	size_t first = crash_frame_in(&report->crash, thread);
 
 	if (first) {
 		page_line(page, 2, 6);
@@ -54,11 +53,8 @@ static void write_crash(struct page *page, const struct report *report)
 	if (crash->description)
 		page_printf(page, STYLE_PLAIN, ", %s", crash->description);
 	if (crash->message) {
-		size_t length = strlen(crash->message);
-
-		length -= length && crash->message[length - 1] == '\n';
 		page_line(page, 2, 4);
-		page_printf(page, STYLE_PLAIN, "Message: %s", arena_strndup(page->arena, crash->message, length));
+		page_printf(page, STYLE_PLAIN, "Message: %s", crash_message_line(page->arena, crash));
 	}
 	EACH (thread, &report->threads) {
 		if (thread->tid == crash->tid) {
@@ -111,18 +107,12 @@ static void write_chain(struct page *page, const struct report *report)
 	}
 }
 
-static bool is_verdict(const struct finding *finding, const struct finding *verdict)
-{
-	return text_equal(finding->class, verdict->class) && finding->object_address == verdict->object_address &&
-	       (finding->summary == verdict->summary || text_equal(finding->summary, verdict->summary));
-}
-
 static void write_other_findings(struct page *page, const struct report *report)
 {
 	size_t count = 0;
 
 	EACH (finding, &report->findings)
-		if (!is_verdict(finding, &report->verdict) && ++count <= MOST_OTHER_FINDINGS)
+		if (!finding_is_verdict(finding, &report->verdict) && ++count <= MOST_OTHER_FINDINGS)
 			write_finding(page, "ALSO", STYLE_STRONG, finding);
 	if (count > MOST_OTHER_FINDINGS) {
 		page_section(page, "ALSO");
@@ -167,7 +157,6 @@ void render_verdict_text(FILE *out, const struct report *report, bool color)
 	section_gaps(&page, report->dump->gaps);
 	if (report->quotes_process_data) {
 		page_gap(&page);
-		page_text(&page, STYLE_FAINT,
-		          "This report quotes data from the memory of the process. Read it before you share it.");
+		page_text(&page, STYLE_FAINT, QUOTES_PROCESS_DATA);
 	}
 }

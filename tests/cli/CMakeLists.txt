@@ -6,3 +6,7 @@ endforeach()
 add_test(NAME options COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/options.sh $<TARGET_FILE:rdmacore-triage>
                               ${PROJECT_BINARY_DIR}/cores/verbs/gcc-O2 ${JSONSCHEMA})
 set_tests_properties(options PROPERTIES FIXTURES_REQUIRED cores)
+
+add_test(NAME formats COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/formats.sh $<TARGET_FILE:rdmacore-triage>
+                              $<TARGET_FILE:pages-crowd> $<TARGET_FILE:fake-mlx5>)
+set_tests_properties(formats PROPERTIES FIXTURES_REQUIRED cores)

@@ -6,6 +6,7 @@
 #include "cli/report/inert.h"
 #include "cli/report/page.h"
 #include "cli/report/render.h"
+#include "cli/report/thread_graph.h"
 
 static struct arena *arena;
 static struct gaps gaps;
@@ -199,8 +200,9 @@ Test(render, no_line_is_wider_than_the_page_or_ends_in_a_space)
 
 Test(render, hostile_bytes_stay_inert_in_every_format)
 {
-	static renderer *const renderers[] = {render_verdict_text, render_threads_text, render_verdict_json,
-	                                      render_threads_json};
+	static renderer *const renderers[] = {render_verdict_text, render_threads_text,     render_verdict_json,
+	                                      render_threads_json, render_verdict_markdown, render_threads_markdown,
+	                                      render_verdict_html, render_threads_html};
 	const char *hostile = "\033]0;x\a\r\"\\\xc2\x9b\xff\xe2\x80\xaeZ";
 
 	fill_every_section();
@@ -217,6 +219,36 @@ Test(render, hostile_bytes_stay_inert_in_every_format)
 	cr_expect_str_eq(json_string_value(json_object_get(json_object_get(root, "process"), "command")),
 	                 "\033]0;x\a\r\"\\\xc2\x9b\\xff\xe2\x80\xaeZ");
 	json_decref(root);
+}
+
+Test(render, markdown_leaves_prose_alone_and_puts_the_rest_in_code_spans)
+{
+	report.verdict.summary = "1. See (www.example.org), @all #7 :+1: <b> a`b|c in free(), 22.11.5 and 0x10.";
+	expect_part(rendered(render_verdict_markdown, false), "\n`1`. See (`www.example.org`), `@all` `#7` `:+1`: "
+	                                                      "`<b>` `a\\x60b\\x7cc` in `free()`, 22.11.5 and 0x10.\n");
+}
+
+Test(render, graph_merges_threads_with_the_same_ties_and_shows_who_holds_their_lock)
+{
+	for (int tid = 100; tid < 1100; tid++)
+		add_thread(tid)->wait = (struct report_wait){.kind = "mutex", .address = 0x5000, .owner = 7};
+
+	struct thread_graph graph = thread_graph_of(arena, &report);
+
+	cr_assert(graph.sources.count == 2 && graph.targets.count == 1);
+	cr_expect_str_eq(graph.sources.items[0].edges.items[0].label, "holds");
+	cr_expect_eq(graph.sources.items[1].threads.count, 1000);
+}
+
+Test(render, graph_of_many_objects_is_cut_short_and_says_so)
+{
+	for (int tid = 100; tid < 1100; tid++) {
+		struct report_thread *thread = add_thread(tid);
+
+		thread->object_type = "ibv_cq";
+		thread->object_address = (uint64_t)tid * 0x1000;
+	}
+	expect_part(rendered(render_threads_html, false), "976 more threads are not drawn");
 }
 
 Test(render, sound_utf8_is_kept_and_malformed_utf8_is_spelled_out)

@@ -1,0 +1,130 @@
+#include "cli/report/thread_graph.h"
+
+#include "base/text.h"
+
+#define MOST_SOURCES 24
+#define MOST_TIES 6
+
+struct tie {
+	const char *label;
+	const char *type;
+	uint64_t address;
+};
+
+struct ties {
+	struct tie items[MOST_TIES];
+	size_t count;
+};
+
+static void add_tie(struct ties *ties, const char *label, const char *type, uint64_t address, bool even_if_tied)
+{
+	for (size_t i = 0; i < ties->count; i++)
+		if (ties->items[i].address == address && (!even_if_tied || text_equal(ties->items[i].label, label)))
+			return;
+	if (ties->count < MOST_TIES)
+		ties->items[ties->count++] = (struct tie){label, type, address};
+}
+
+static bool finding_names(const struct finding *finding, int tid)
+{
+	EACH (named, &finding->tids)
+		if (*named == tid)
+			return true;
+	return false;
+}
+
+static bool is_named(const struct report *report, const struct report_thread *thread)
+{
+	EACH (finding, &report->findings)
+		if (finding_names(finding, thread->tid))
+			return true;
+	return thread_took_signal(report, thread);
+}
+
+static struct ties ties_of(const struct report *report, const struct report_thread *thread)
+{
+	struct ties ties = {0};
+
+	if (thread->object_type)
+		add_tie(&ties, thread->call ? thread->call : "uses", thread->object_type, thread->object_address, true);
+	if (thread->wait.address)
+		add_tie(&ties, "waits for", thread->wait.kind, thread->wait.address, true);
+	EACH (waiter, &report->threads)
+		if (waiter->wait.address && waiter->wait.owner == thread->tid)
+			add_tie(&ties, "holds", waiter->wait.kind, waiter->wait.address, true);
+	EACH (finding, &report->findings) {
+		bool freed = finding->freed_by == thread->tid;
+
+		if (finding->has_object && freed)
+			add_tie(&ties, "freed", finding->object_type, finding->object_address, true);
+		if (finding->has_object && finding_names(finding, thread->tid) &&
+		    (!freed || thread_took_signal(report, thread)))
+			add_tie(&ties, thread_took_signal(report, thread) ? "reached" : "involved with",
+			        finding->object_type, finding->object_address, false);
+	}
+	return ties;
+}
+
+static size_t target_for(struct arena *arena, struct thread_graph *graph, const struct report *report,
+                         const struct tie *tie)
+{
+	struct graph_target target = {.type = tie->type ? tie->type : "block", .address = tie->address};
+
+	for (size_t i = 0; i < graph->targets.count; i++)
+		if (graph->targets.items[i].address == tie->address)
+			return i;
+	EACH (finding, &report->findings)
+		if (!target.state && finding->has_object && finding->object_address == tie->address)
+			target.state = finding->class;
+	LIST_PUSH(arena, &graph->targets, target);
+	return graph->targets.count - 1;
+}
+
+static bool has_ties(const struct thread_graph *graph, const struct graph_source *source, const struct ties *ties)
+{
+	if (source->took_signal || source->edges.count != ties->count)
+		return false;
+	for (size_t i = 0; i < ties->count; i++)
+		if (graph->targets.items[source->edges.items[i].target].address != ties->items[i].address ||
+		    !text_equal(source->edges.items[i].label, ties->items[i].label))
+			return false;
+	return true;
+}
+
+static void add_thread(struct arena *arena, struct thread_graph *graph, const struct report *report,
+                       const struct report_thread *thread)
+{
+	struct ties ties = ties_of(report, thread);
+	struct graph_source added = {.took_signal = thread_took_signal(report, thread)};
+
+	if (!ties.count)
+		return;
+	EACH (source, &graph->sources) {
+		if (!added.took_signal && has_ties(graph, source, &ties)) {
+			LIST_PUSH(arena, &source->threads, thread);
+			return;
+		}
+	}
+	if (graph->sources.count == MOST_SOURCES) {
+		graph->threads_left_out++;
+		return;
+	}
+	LIST_PUSH(arena, &added.threads, thread);
+	for (size_t i = 0; i < ties.count; i++)
+		LIST_PUSH(arena, &added.edges,
+		          (struct graph_edge){ties.items[i].label, target_for(arena, graph, report, &ties.items[i])});
+	LIST_PUSH(arena, &graph->sources, added);
+}
+
+struct thread_graph thread_graph_of(struct arena *arena, const struct report *report)
+{
+	struct thread_graph graph = {0};
+
+	EACH (thread, &report->threads)
+		if (is_named(report, thread))
+			add_thread(arena, &graph, report, thread);
+	EACH (thread, &report->threads)
+		if (!is_named(report, thread))
+			add_thread(arena, &graph, report, thread);
+	return graph;
+}
