@@ -7,6 +7,7 @@
 #include "cli/report/render.h"
 #include "cli/report/sections.h"
 
+#define MOST_TIDS_IN_TITLE 8
 #define TEXT(document, ...) arena_printf((document)->arena, __VA_ARGS__)
 #define ADD_CELLS(document, cells, ...)                                                                                \
 	add_cells(document, cells, (const char *const[]){__VA_ARGS__},                                                 \
@@ -32,6 +33,8 @@ const char *document_group_title(const struct document *document, const struct t
 	const struct report_crash *crash = &document->report->crash;
 	const char *tids = thread_group_tids(document->arena, group);
 
+	if (group->count > MOST_TIDS_IN_TITLE)
+		return TEXT(document, "%zu threads", group->count);
 	if (group->count > 1)
 		return TEXT(document, "%zu threads: %s", group->count, tids);
 	if (!thread_took_signal(document->report, group->items[0]))
@@ -44,6 +47,9 @@ struct strings document_group_activities(const struct document *document, const 
 {
 	struct strings lines = {0};
 
+	if (group->count > MOST_TIDS_IN_TITLE)
+		LIST_PUSH(document->arena, &lines,
+		          TEXT(document, "Ids: %s", thread_group_tids(document->arena, group)));
 	if (thread_group_acts_alike(group)) {
 		if (group->items[0]->activity)
 			LIST_PUSH(document->arena, &lines, group->items[0]->activity);

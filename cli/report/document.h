@@ -38,7 +38,7 @@ void document_write_threads(const struct document *document);
 const char *document_title(const struct document *document);
 /* "Thread 7: SIGSEGV, reading address 0x0", or "3 threads: 8, 9, 10". */
 const char *document_group_title(const struct document *document, const struct thread_group *group);
-/* One line if all do the same, and otherwise one for each thread. */
+/* One line if all do the same, and otherwise one for each thread. A large group's ids come first. */
 struct strings document_group_activities(const struct document *document, const struct thread_group *group);
 
 #endif

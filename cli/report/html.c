@@ -116,6 +116,7 @@ static void write_group(const struct document *document, const struct thread_gro
 {
 	const struct report_thread *thread = group->items[0];
 	struct strings activities = document_group_activities(document, group);
+	bool alike = thread_group_acts_alike(group);
 
 	/* A large group's title gives ranges, and a search has to find the ids within them. */
 	fputs("<details data-tids=\"", document->out);
@@ -124,11 +125,10 @@ static void write_group(const struct document *document, const struct thread_gro
 	fprintf(document->out, "\"%s><summary>", open ? " open" : "");
 	html_element(document, "b", document_group_title(document, group));
 	fputc(' ', document->out);
-	if (activities.count == 1)
-		html_element(document, "span", activities.items[0]);
+	html_element(document, "span", alike ? thread->activity : NULL);
 	fputs("</summary>\n", document->out);
-	if (activities.count > 1)
-		write_list(document, &activities);
+	activities.count -= alike && thread->activity;
+	write_list(document, &activities);
 	write_stack(document, thread,
 	            &(struct stack_view){
 			    .inner_rows = 500, .outer_rows = 50, .arguments = group->count == 1, .whole_names = true});

@@ -121,10 +121,13 @@ static void draw_edge(const struct document *document, const char *label, size_t
 
 static void draw_target(const struct document *document, const struct graph_target *target, size_t row)
 {
+	const char *detail = text_equal(target->type, GRAPH_THREAD_END)
+	                             ? arena_printf(document->arena, "%" PRIu64, target->address)
+	                             : arena_printf(document->arena, "0x%" PRIx64 " %s", target->address,
+	                                            target->state ? target->state : "");
+
 	draw_box(document, (struct box){TARGET_START, row * ROW + 1, WIDTH - TARGET_START - 1, BOX_HEIGHT,
-	                                target->state ? "bad" : "", target->type,
-	                                arena_printf(document->arena, "0x%" PRIx64 " %s", target->address,
-	                                             target->state ? target->state : "")});
+	                                target->state ? "bad" : "", target->type, detail});
 }
 
 /* Each edge has a row of its own for its label, and a target stands in the row of the first edge that reaches it. */

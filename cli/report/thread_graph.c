@@ -1,5 +1,6 @@
 #include "cli/report/thread_graph.h"
 
+#include "base/map.h"
 #include "base/text.h"
 
 #define MOST_SOURCES 24
@@ -16,6 +17,11 @@ struct ties {
 	size_t count;
 };
 
+/* What others wait for from one thread. */
+struct owned {
+	LIST_MEMBERS(const struct report_wait *);
+};
+
 static void add_tie(struct ties *ties, const char *label, const char *type, uint64_t address, bool even_if_tied)
 {
 	for (size_t i = 0; i < ties->count; i++)
@@ -23,6 +29,13 @@ static void add_tie(struct ties *ties, const char *label, const char *type, uint
 			return;
 	if (ties->count < MOST_TIES)
 		ties->items[ties->count++] = (struct tie){label, type, address};
+}
+
+/* A join has no address, so the id of the thread stands in for one. */
+static void add_wait(struct ties *ties, const char *label, const struct report_wait *wait)
+{
+	add_tie(ties, label, wait->address ? wait->kind : GRAPH_THREAD_END,
+	        wait->address ? wait->address : (uint64_t)wait->owner, true);
 }
 
 static bool finding_names(const struct finding *finding, int tid)
@@ -41,17 +54,16 @@ static bool is_named(const struct report *report, const struct report_thread *th
 	return thread_took_signal(report, thread);
 }
 
-static struct ties ties_of(const struct report *report, const struct report_thread *thread)
+static struct ties ties_of(const struct report *report, const struct report_thread *thread, const struct owned *owned)
 {
 	struct ties ties = {0};
 
 	if (thread->object_type)
 		add_tie(&ties, thread->call ? thread->call : "uses", thread->object_type, thread->object_address, true);
-	if (thread->wait.address)
-		add_tie(&ties, "waits for", thread->wait.kind, thread->wait.address, true);
-	EACH (waiter, &report->threads)
-		if (waiter->wait.address && waiter->wait.owner == thread->tid)
-			add_tie(&ties, "holds", waiter->wait.kind, waiter->wait.address, true);
+	if (thread->wait.address || thread->wait.owner)
+		add_wait(&ties, "waits for", &thread->wait);
+	for (size_t i = 0; owned && i < owned->count; i++)
+		add_wait(&ties, owned->items[i]->address ? "holds" : "has not reached", owned->items[i]);
 	EACH (finding, &report->findings) {
 		bool freed = finding->freed_by == thread->tid;
 
@@ -92,9 +104,9 @@ static bool has_ties(const struct thread_graph *graph, const struct graph_source
 }
 
 static void add_thread(struct arena *arena, struct thread_graph *graph, const struct report *report,
-                       const struct report_thread *thread)
+                       const struct report_thread *thread, const struct map *by_owner)
 {
-	struct ties ties = ties_of(report, thread);
+	struct ties ties = ties_of(report, thread, map_get(by_owner, (uint64_t)thread->tid));
 	struct graph_source added = {.took_signal = thread_took_signal(report, thread)};
 
 	if (!ties.count)
@@ -119,12 +131,23 @@ static void add_thread(struct arena *arena, struct thread_graph *graph, const st
 struct thread_graph thread_graph_of(struct arena *arena, const struct report *report)
 {
 	struct thread_graph graph = {0};
+	struct map by_owner = {0};
 
+	EACH (thread, &report->threads) {
+		if (!thread->wait.owner)
+			continue;
+
+		struct owned *owned = map_get(&by_owner, (uint64_t)thread->wait.owner);
+
+		owned = owned ? owned : ARENA_NEW(arena, struct owned);
+		LIST_PUSH(arena, owned, &thread->wait);
+		map_put(arena, &by_owner, (uint64_t)thread->wait.owner, owned);
+	}
 	EACH (thread, &report->threads)
 		if (is_named(report, thread))
-			add_thread(arena, &graph, report, thread);
+			add_thread(arena, &graph, report, thread, &by_owner);
 	EACH (thread, &report->threads)
 		if (!is_named(report, thread))
-			add_thread(arena, &graph, report, thread);
+			add_thread(arena, &graph, report, thread, &by_owner);
 	return graph;
 }

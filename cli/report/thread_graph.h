@@ -4,6 +4,9 @@
 
 #include "cli/report/thread_groups.h"
 
+/* The type of what a join waits for. Its address is the id of the thread. */
+#define GRAPH_THREAD_END "end of thread"
+
 struct graph_target {
 	const char *type;
 	uint64_t address;

@@ -1,6 +1,7 @@
 #include "cli/report/thread_groups.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/map.h"
 #include "base/text.h"
@@ -61,17 +62,26 @@ struct thread_groups thread_groups_of(struct arena *arena, const struct report *
 	return groups;
 }
 
+static int compare_tids(const void *a, const void *b)
+{
+	return (*(const int *)a > *(const int *)b) - (*(const int *)a < *(const int *)b);
+}
+
 const char *thread_group_tids(struct arena *arena, const struct thread_group *group)
 {
 	char *text = arena_array(arena, group->count + 1, sizeof("-2147483648, ")), *end = text;
+	int *tids = arena_array(arena, group->count, sizeof(*tids));
 
+	for (size_t i = 0; i < group->count; i++)
+		tids[i] = group->items[i]->tid;
+	qsort(tids, group->count, sizeof(*tids), compare_tids);
 	for (size_t first = 0, last = 0; first < group->count; first = ++last) {
 		while (group->count > MOST_SINGLE_TIDS && last + 1 < group->count &&
-		       group->items[last + 1]->tid == (int64_t)group->items[last]->tid + 1)
+		       tids[last + 1] == (int64_t)tids[last] + 1)
 			last++;
-		end += sprintf(end, "%s%d", first ? ", " : "", group->items[first]->tid);
+		end += sprintf(end, "%s%d", first ? ", " : "", tids[first]);
 		if (last > first)
-			end += sprintf(end, "-%d", group->items[last]->tid);
+			end += sprintf(end, "-%d", tids[last]);
 	}
 	return text;
 }

@@ -59,7 +59,7 @@ expect 'and hides the others' "$(grep '^<details' page | grep -v 'hidden=""')" '
 expect 'and marks the frames' "$(grep 'match"' page)" '*ibv_destroy_ah*'
 
 loaded "threads.html#search=$(jq '.threads[500].tid' threads.json)" >page
-expect 'a thread is found inside its group' "$(grep '^<details' page | grep -v 'hidden=""')" '*<b>[0-9]* threads: *'
+expect 'a thread is found inside its group' "$(grep '^<details' page | grep -v 'hidden=""')" '*<b>1000 threads</b>*'
 
 # The second line of defence: what did get into the page could neither run nor load.
 echo 'document.title = "ran"' >outside.js

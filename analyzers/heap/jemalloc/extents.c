@@ -1,4 +1,4 @@
-/* Decodes edata_t, the descriptor of an extent. */
+/* Decodes the descriptor of an extent: edata_t, or extent_t before 5.3. */
 #include <string.h>
 #include <sys/param.h>
 
@@ -14,6 +14,13 @@ enum edata_word {
 	EDATA_BITMAP = 8,
 	EDATA_WORDS = 16
 };
+
+/* State, size class and the count of free regions follow each other in the first word. */
+static const struct {
+	unsigned int state_shift;
+	unsigned int state_width;
+	bool tree_has_state;
+} layouts[] = {[JEMALLOC_5_3] = {17, 3, true}, [JEMALLOC_5_2] = {16, 2, false}};
 
 bool jemalloc_extent_bounds(const struct dump *dump, struct page_run *run)
 {
@@ -45,15 +52,17 @@ struct extent jemalloc_extent(const struct jemalloc *jemalloc, const struct page
 	if (!memory_ok(memory_read(jemalloc->dump, run->descriptor, words, sizeof(words))))
 		return unknown;
 
-	unsigned int state = FIELD(words[EDATA_BITS], 17, 3);
+	unsigned int shift = layouts[jemalloc->layout].state_shift, width = layouts[jemalloc->layout].state_width;
+	unsigned int state = FIELD(words[EDATA_BITS], shift, width);
 	struct extent extent = {.start = words[EDATA_ADDRESS],
 	                        .end = run->end,
 	                        .state = BLOCK_IN_USE,
-	                        .size_class = FIELD(words[EDATA_BITS], 20, 8),
+	                        .size_class = FIELD(words[EDATA_BITS], shift + width, 8),
 	                        .is_slab = FIELD(words[EDATA_BITS], 12, 1)};
 
 	/* The tree repeats state, class and kind in its entry. */
-	if (state != FIELD(entry, 2, 3) || state >= ARRAY_COUNT(places))
+	if (FIELD(entry, 2, 3) != (layouts[jemalloc->layout].tree_has_state ? state : 0) ||
+	    state >= ARRAY_COUNT(places))
 		return unknown;
 	if (state)
 		return (struct extent){
@@ -63,5 +72,6 @@ struct extent jemalloc_extent(const struct jemalloc *jemalloc, const struct page
 		return unknown;
 	extent.block_size = MIN(jemalloc->class_sizes[extent.size_class], extent.end - extent.start);
 	memcpy(extent.free_regions, &words[EDATA_BITMAP], sizeof(extent.free_regions));
-	return !extent.is_slab || bitmap_agrees(&extent, FIELD(words[EDATA_BITS], 28, 10)) ? extent : unknown;
+	return !extent.is_slab || bitmap_agrees(&extent, FIELD(words[EDATA_BITS], shift + width + 8, 10)) ? extent
+	                                                                                                  : unknown;
 }

@@ -1,5 +1,5 @@
 /*
- * jemalloc 5.3. Its radix tree leads from a page to an extent, which is free, one large block, or a slab of equal
+ * jemalloc 5. Its radix tree leads from a page to an extent, which is free, one large block, or a slab of equal
  * regions with a bitmap. Each thread caches free blocks in arrays of pointers, so a freed block keeps all its bytes.
  */
 #ifndef ANALYZERS_HEAP_JEMALLOC_JEMALLOC_H
@@ -17,6 +17,13 @@
 #define LEAF_CACHE_SLOTS 16
 #define LEAF_CACHE_SIZE ((LEAF_CACHE_SLOTS + 8) * WORD * 2)
 
+/* 5.3 moved the fields of the descriptor, and rebuilt the thread cache. */
+enum jemalloc_layout {
+	JEMALLOC_5_3,
+	JEMALLOC_5_2,
+	JEMALLOC_LAYOUTS
+};
+
 struct extent {
 	uint64_t start; /* of its first block; a large one starts some cache lines into the page */
 	uint64_t end;
@@ -30,7 +37,7 @@ struct extent {
 
 /* A thread's cache, or one that has lost its thread. */
 struct tcache {
-	uint64_t address;
+	uint64_t bins;
 	const struct thread *thread;
 };
 
@@ -46,6 +53,7 @@ struct jemalloc {
 	struct modules *modules;
 	const struct dump *dump;
 	const struct module *module;
+	enum jemalloc_layout layout;
 	struct page_map pages;
 	uint64_t leaf_cache_depth; /* below each thread pointer */
 	uint64_t class_sizes[JEMALLOC_MAX_CLASSES];
@@ -54,6 +62,8 @@ struct jemalloc {
 	bool tcaches_listed;
 	bool tcaches_complete;
 	LIST(struct tcache) tcaches;
+	uint64_t small_bins; /* 5.2 keeps the bins of large classes apart, this far from the first bin */
+	uint64_t large_bins_offset;
 	struct cached_blocks *cached[JEMALLOC_MAX_CLASSES];
 	struct unwinder *unwinder;
 };

@@ -8,7 +8,7 @@
 #define LEAF_SHIFT (JEMALLOC_PAGE_SHIFT + PAGE_MAP_LEAF_BITS)
 #define NO_KEY 1
 #define LARGEST_CLASS (UINT64_C(7) << 60)
-#define DESCRIPTOR_MASK ((UINT64_C(1) << PAGE_MAP_ADDRESS_BITS) - 128)
+#define DESCRIPTOR_MASK ((UINT64_C(1) << PAGE_MAP_ADDRESS_BITS) - 64)
 #define SLABS_TO_CONFIRM 16
 #define MOST_RUNS_SAMPLED 4096
 
@@ -103,6 +103,19 @@ static bool sample_run(void *context, const struct page_run *run)
 	return search->sound_slabs < SLABS_TO_CONFIRM && ++search->runs < MOST_RUNS_SAMPLED;
 }
 
+static bool choose_layout(struct search *search)
+{
+	for (enum jemalloc_layout layout = 0; layout < JEMALLOC_LAYOUTS; layout++) {
+		search->jemalloc.layout = layout;
+		search->runs = search->sound_slabs = search->unsound = 0;
+		page_map_each_run(&search->jemalloc.pages, sample_run, search);
+		/* Threads may be in the middle of changing a few. */
+		if (search->sound_slabs > search->unsound)
+			return true;
+	}
+	return false;
+}
+
 struct jemalloc *jemalloc_locate(struct modules *modules)
 {
 	const struct dump *dump = modules->dump;
@@ -117,10 +130,7 @@ struct jemalloc *jemalloc_locate(struct modules *modules)
 	search.jemalloc.leaf_cache_depth = statics_search_tls(dump, is_leaf_cache, &search);
 	for (size_t i = 0; search.jemalloc.leaf_cache_depth && !found && i < modules->list.count; i++)
 		found = find_in_module(&search, modules->list.items[i]);
-	if (found)
-		page_map_each_run(&search.jemalloc.pages, sample_run, &search);
-	/* Threads may be in the middle of changing a few. */
-	if (search.sound_slabs <= search.unsound)
+	if (!found || !choose_layout(&search))
 		return NULL;
 
 	struct jemalloc *jemalloc = ARENA_NEW(dump->arena, struct jemalloc);

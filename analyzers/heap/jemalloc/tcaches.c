@@ -1,88 +1,170 @@
-/* The threads' caches. Each has a slow half, which rings it with the others of its arena, and an array of bins. */
+/* The threads' caches. Each has a bin for every size class. 5.3 keeps the rest in a slow half of its own. */
 #include <string.h>
 
 #include "analyzers/heap/jemalloc/jemalloc.h"
+#include "analyzers/heap/statics.h"
 #include "symbols/names.h"
 #include "symbols/unwind/unwind.h"
 
 #define MOST_TCACHES 65536
 #define MOST_CACHED_OF_A_CLASS (1 << 20)
 #define LARGEST_CACHED (UINT64_C(8) << 20)
-/* In TLS the slow half ends just before the leaf cache; a state and four counters lie between that and the bins. */
+/* A state and four counters lie between. */
 #define TCACHE_AFTER_LEAF_CACHE (LEAF_CACHE_SIZE + 5 * WORD)
-#define SLOW_HALF_AT_MOST 1024
+#define TCACHE_WITHIN 2048
+#define OLD_BINS_START (2 * WORD)
 #define BIN_SIZE (3 * WORD)
-#define BIN_EMPTY_MARK 20
 #define FRAMES_IN_ALLOCATOR 16
 
+/*
+ * Every cache is on its arena's ring. A cache is known here by its `link`, the address that the ring uses: the slow
+ * half in 5.3, the whole cache in 5.2.
+ */
 struct rings {
-	struct map seen; /* slow halves */
-	LIST(uint64_t) halves;
+	struct jemalloc *jemalloc;
+	struct map seen;
+	LIST(uint64_t) links;
+	uint64_t next_offset; /* from a link to the ring's pointer, */
+	uint64_t bins_offset; /* and to the word that leads to the bins */
+	uint64_t depth;       /* of a thread's own link, below its thread pointer */
 };
 
-static void add_tcache(struct jemalloc *jemalloc, struct rings *rings, uint64_t half, struct tcache tcache)
+/* 5.3: the halves point at each other. 5.2: a descriptor after the small bins points back at them. */
+static bool read_bins(const struct rings *rings, uint64_t link, uint64_t *bins)
 {
-	struct arena *arena = jemalloc->dump->arena;
+	const struct dump *dump = rings->jemalloc->dump;
+	uint64_t back;
 
-	map_put(arena, &rings->seen, half, rings);
-	LIST_PUSH(arena, &rings->halves, half);
-	LIST_PUSH(arena, &jemalloc->tcaches, tcache);
+	if (!memory_word(dump, link + rings->bins_offset, bins))
+		return false;
+	if (rings->jemalloc->layout == JEMALLOC_5_2)
+		return !*bins || *bins == link + OLD_BINS_START;
+	if (!*bins)
+		return true;
+	*bins += WORD;
+	return memory_word(dump, *bins - WORD, &back) && back == link;
 }
 
-/* The two halves point at each other. Returns the distance within the slow half of its pointer, or 0. */
-static uint64_t add_thread(struct jemalloc *jemalloc, struct rings *rings, const struct thread *thread)
+static void add_tcache(struct rings *rings, uint64_t link, const struct thread *thread)
 {
-	uint64_t leaf_cache = thread->thread_pointer - jemalloc->leaf_cache_depth;
-	uint64_t tcache = leaf_cache + TCACHE_AFTER_LEAF_CACHE, back, half;
-	bool read = memory_word(jemalloc->dump, leaf_cache - WORD, &back) && memory_word(jemalloc->dump, tcache, &half);
+	struct jemalloc *jemalloc = rings->jemalloc;
+	uint64_t bins;
 
-	if (read && !back && !half)
-		return 0;
-	if (!read || back != tcache || leaf_cache - half > SLOW_HALF_AT_MOST) {
+	if (map_get(&rings->seen, link))
+		return;
+	map_put(jemalloc->dump->arena, &rings->seen, link, rings);
+	if (rings->links.count >= MOST_TCACHES || !read_bins(rings, link, &bins)) {
 		jemalloc->tcaches_complete = false;
-		return 0;
+	} else if (bins) {
+		LIST_PUSH(jemalloc->dump->arena, &rings->links, link);
+		LIST_PUSH(jemalloc->dump->arena, &jemalloc->tcaches, (struct tcache){bins, thread});
 	}
-	add_tcache(jemalloc, rings, half, (struct tcache){tcache, thread});
-	return leaf_cache - WORD - half;
+}
+
+/* The slow half ends, just before the leaf cache, with the pointer to the other half, which follows the leaf cache. */
+static uint64_t measure_new_tcache(struct rings *rings, uint64_t leaf_cache)
+{
+	const struct dump *dump = rings->jemalloc->dump;
+	uint64_t fast, slow;
+
+	if (!memory_word(dump, leaf_cache - WORD, &fast) || fast - leaf_cache > TCACHE_WITHIN ||
+	    !memory_word(dump, fast, &slow) || leaf_cache - slow > TCACHE_WITHIN)
+		return 0;
+	rings->bins_offset = leaf_cache - WORD - slow;
+	return slow;
+}
+
+/* The small bins are followed by the ring, another ring, and pointers to the small and the large bins. */
+static bool is_old_descriptor(void *context, uint64_t address, uint64_t bins)
+{
+	struct rings *rings = context;
+	uint64_t size = address - 4 * WORD - bins, large;
+
+	if (size > TCACHE_WITHIN || !size || size % BIN_SIZE ||
+	    !memory_word(rings->jemalloc->dump, address + WORD, &large) || large - address > TCACHE_WITHIN)
+		return false;
+	rings->next_offset = OLD_BINS_START + size;
+	rings->bins_offset = rings->next_offset + 4 * WORD;
+	rings->jemalloc->small_bins = size / BIN_SIZE;
+	rings->jemalloc->large_bins_offset = large - bins;
+	return true;
+}
+
+static uint64_t measure_old_tcache(struct rings *rings, uint64_t leaf_cache)
+{
+	uint64_t found = statics_search(rings->jemalloc->dump, leaf_cache + LEAF_CACHE_SIZE, leaf_cache + TCACHE_WITHIN,
+	                                is_old_descriptor, rings);
+
+	return found ? found - rings->bins_offset : 0;
+}
+
+/* With caching turned off, 5.3 leaves both halves zero. */
+static bool caching_is_off(const struct jemalloc *jemalloc)
+{
+	uint64_t fast, slow;
+
+	EACH (thread, &jemalloc->dump->threads) {
+		uint64_t leaf_cache = thread->thread_pointer - jemalloc->leaf_cache_depth;
+
+		if (!memory_word(jemalloc->dump, leaf_cache - WORD, &fast) ||
+		    !memory_word(jemalloc->dump, leaf_cache + TCACHE_AFTER_LEAF_CACHE, &slow) || fast || slow)
+			return false;
+	}
+	return jemalloc->layout == JEMALLOC_5_3;
 }
 
 /* The rings also hold caches that the program made itself, and those whose threads a fork left behind. */
 static void list_tcaches(struct jemalloc *jemalloc)
 {
-	struct rings rings = {0};
-	uint64_t back_offset = 0;
+	const struct dump *dump = jemalloc->dump;
+	struct rings rings = {.jemalloc = jemalloc};
+	uint64_t next;
 
-	jemalloc->tcaches_listed = jemalloc->tcaches_complete = true;
-	EACH (thread, &jemalloc->dump->threads) {
-		uint64_t offset = add_thread(jemalloc, &rings, thread);
+	for (size_t i = 0; i < dump->threads.count && !rings.depth; i++) {
+		uint64_t top = dump->threads.items[i].thread_pointer, leaf_cache = top - jemalloc->leaf_cache_depth;
+		uint64_t link = jemalloc->layout == JEMALLOC_5_2 ? measure_old_tcache(&rings, leaf_cache)
+		                                                 : measure_new_tcache(&rings, leaf_cache);
 
-		back_offset = offset ? offset : back_offset;
+		rings.depth = link ? top - link : 0;
 	}
-	for (size_t i = 0; i < rings.halves.count; i++) {
-		uint64_t next = 0, tcache, half;
-
-		memory_word(jemalloc->dump, rings.halves.items[i], &next);
-		if (!next || map_get(&rings.seen, next))
-			continue;
-		if (rings.halves.count < MOST_TCACHES && memory_word(jemalloc->dump, next + back_offset, &tcache) &&
-		    memory_word(jemalloc->dump, tcache, &half) && half == next)
-			add_tcache(jemalloc, &rings, next, (struct tcache){.address = tcache});
-		else
-			jemalloc->tcaches_complete = false;
-	}
+	jemalloc->tcaches_listed = true;
+	jemalloc->tcaches_complete = rings.depth || caching_is_off(jemalloc);
+	for (size_t i = 0; i < dump->threads.count && rings.depth; i++)
+		add_tcache(&rings, dump->threads.items[i].thread_pointer - rings.depth, &dump->threads.items[i]);
+	for (size_t i = 0; i < rings.links.count; i++)
+		if (memory_word(dump, rings.links.items[i] + rings.next_offset, &next) && next)
+			add_tcache(&rings, next, NULL);
+	if (!jemalloc->tcaches_complete)
+		gap_add(dump->gaps, "unknown-allocator", "Reproduce the crash with glibc's malloc.",
+		        "Not all of jemalloc's thread caches could be read, so a small block may be free unnoticed.");
 }
 
-/* A bin is a stack that grows down. It keeps its top as a pointer, and its bottom as the low 16 bits of one. */
-static bool read_bin(struct jemalloc *jemalloc, struct tcache *tcache, uint64_t bin, struct cached_blocks *cached)
+/*
+ * A bin is a stack that grows down. 5.3 keeps its top as a pointer, and its bottom as the low 16 bits of one; 5.2 keeps
+ * its bottom and a count.
+ */
+static bool read_stack(const struct jemalloc *jemalloc, uint64_t bins, uint64_t size_class, uint64_t *top,
+                       uint64_t *size)
 {
-	uint64_t top, bottom, block;
+	bool is_old = jemalloc->layout == JEMALLOC_5_2;
+	uint64_t words[BIN_SIZE / WORD], offset = size_class * BIN_SIZE;
 
-	if (!memory_word(jemalloc->dump, bin, &top) || !memory_number(jemalloc->dump, bin + BIN_EMPTY_MARK, 2, &bottom))
+	if (is_old && size_class >= jemalloc->small_bins)
+		offset += jemalloc->large_bins_offset - jemalloc->small_bins * BIN_SIZE;
+	if (!memory_ok(memory_read(jemalloc->dump, bins + offset, words, sizeof(words))))
 		return false;
+	*size = is_old ? (words[0] >> 32) * WORD : words[0] ? (uint16_t)((words[2] >> 32) - words[0]) : 0;
+	*top = is_old ? words[2] - *size : words[0];
+	return *size <= UINT16_MAX;
+}
 
-	uint64_t size = top ? (uint16_t)(bottom - top) : 0;
+static bool read_bin(struct jemalloc *jemalloc, struct tcache *tcache, unsigned int size_class,
+                     struct cached_blocks *cached)
+{
+	uint64_t top, size, block;
 
-	if (size % WORD || cached->holders.count > MOST_CACHED_OF_A_CLASS)
+	if (!read_stack(jemalloc, tcache->bins, size_class, &top, &size) || size % WORD ||
+	    cached->holders.count > MOST_CACHED_OF_A_CLASS)
 		return false;
 	for (uint64_t at = top; at - top < size; at += WORD) {
 		if (!memory_word(jemalloc->dump, at, &block) || !block)
@@ -111,7 +193,7 @@ const struct cached_blocks *jemalloc_cached(struct jemalloc *jemalloc, unsigned 
 		list_tcaches(jemalloc);
 	cached->complete = jemalloc->tcaches_complete;
 	EACH (tcache, &jemalloc->tcaches)
-		cached->complete &= read_bin(jemalloc, tcache, tcache->address + WORD + size_class * BIN_SIZE, cached);
+		cached->complete &= read_bin(jemalloc, tcache, size_class, cached);
 	return cached;
 }
 
