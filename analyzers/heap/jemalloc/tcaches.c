@@ -13,6 +13,8 @@
 #define TCACHE_AFTER_LEAF_CACHE (LEAF_CACHE_SIZE + 5 * WORD)
 #define TCACHE_WITHIN 2048
 #define OLD_BINS_START (2 * WORD)
+#define OLD_RINGS_AT_MOST (7 * WORD)
+#define SMALLEST_LARGE (UINT64_C(4) << JEMALLOC_PAGE_SHIFT)
 #define BIN_SIZE (3 * WORD)
 #define FRAMES_IN_ALLOCATOR 16
 
@@ -74,24 +76,28 @@ static uint64_t measure_new_tcache(struct rings *rings, uint64_t leaf_cache)
 	return slow;
 }
 
-/* The small bins are followed by the ring, another ring, and pointers to the small and the large bins. */
+/* The small bins are followed by the ring, by other rings, and by pointers to the small and the large bins. */
 static bool is_old_descriptor(void *context, uint64_t address, uint64_t bins)
 {
 	struct rings *rings = context;
-	uint64_t size = address - 4 * WORD - bins, large;
+	uint64_t size = rings->jemalloc->small_bins * BIN_SIZE, large;
 
-	if (size > TCACHE_WITHIN || !size || size % BIN_SIZE ||
+	if (address - (bins + size) > OLD_RINGS_AT_MOST ||
 	    !memory_word(rings->jemalloc->dump, address + WORD, &large) || large - address > TCACHE_WITHIN)
 		return false;
 	rings->next_offset = OLD_BINS_START + size;
-	rings->bins_offset = rings->next_offset + 4 * WORD;
-	rings->jemalloc->small_bins = size / BIN_SIZE;
+	rings->bins_offset = OLD_BINS_START + address - bins;
 	rings->jemalloc->large_bins_offset = large - bins;
 	return true;
 }
 
 static uint64_t measure_old_tcache(struct rings *rings, uint64_t leaf_cache)
 {
+	struct jemalloc *jemalloc = rings->jemalloc;
+
+	while (jemalloc->class_sizes[jemalloc->small_bins] < SMALLEST_LARGE)
+		jemalloc->small_bins++;
+
 	uint64_t found = statics_search(rings->jemalloc->dump, leaf_cache + LEAF_CACHE_SIZE, leaf_cache + TCACHE_WITHIN,
 	                                is_old_descriptor, rings);
 
