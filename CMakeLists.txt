@@ -18,6 +18,8 @@ pkg_check_modules(ELFUTILS REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(UNWIND REQUIRED IMPORTED_TARGET libunwind-generic)
 pkg_check_modules(LZMA REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+# Only the headers: the library is loaded when a core needs it.
+find_path(CAPSTONE_HEADERS capstone/capstone.h REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
@@ -39,6 +41,7 @@ list(FILTER TRIAGE_SOURCES EXCLUDE REGEX "/cli/main\\.c$")
 list(FILTER TRIAGE_SOURCES EXCLUDE REGEX "/symbols/layouts/generator/")
 add_subdirectory(symbols/layouts/generator)
 add_library(triage STATIC ${TRIAGE_SOURCES} $<TARGET_OBJECTS:public_layouts>)
+target_include_directories(triage SYSTEM PRIVATE ${CAPSTONE_HEADERS})
 target_compile_definitions(triage PUBLIC TRIAGE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(triage PUBLIC triage_options PkgConfig::ELFUTILS PkgConfig::UNWIND PkgConfig::LZMA
                                     PkgConfig::JANSSON ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY})

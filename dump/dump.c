@@ -35,8 +35,9 @@ static const char *machine_name(const struct dump *dump, uint16_t machine)
 	static const struct {
 		uint16_t machine;
 		const char *name;
-	} names[] = {{EM_386, "i386"},     {EM_ARM, "32-bit Arm"}, {EM_AARCH64, "aarch64"}, {EM_PPC64, "ppc64"},
-	             {EM_RISCV, "RISC-V"}, {EM_S390, "s390"},      {EM_MIPS, "MIPS"},       {EM_X86_64, "x32"}};
+	} names[] = {{EM_386, "i386"},    {EM_ARM, "32-bit Arm"}, {EM_AARCH64, "big-endian or 32-bit aarch64"},
+	             {EM_PPC64, "ppc64"}, {EM_RISCV, "RISC-V"},   {EM_S390, "s390"},
+	             {EM_MIPS, "MIPS"},   {EM_X86_64, "x32"}};
 
 	for (size_t i = 0; i < ARRAY_COUNT(names); i++)
 		if (names[i].machine == machine)
@@ -71,12 +72,15 @@ static bool read_header(struct dump *dump, Elf64_Ehdr *header, struct error *err
 		                 "%s is an executable, library or object file, not a core", dump->path);
 	dump->arch = arch_for_machine(machine);
 	if (!dump->arch || swapped || header->e_ident[EI_CLASS] != ELFCLASS64)
-		return error_set(error, "only x86-64 cores can be read, so open this one with gdb-multiarch",
-		                 "%s is a core of an unsupported CPU (%s)", dump->path, machine_name(dump, machine));
+		return error_set(
+			error,
+			"only little-endian x86-64 and aarch64 cores can be read, so open this one with gdb-multiarch",
+			"%s is a core of an unsupported CPU (%s)", dump->path, machine_name(dump, machine));
 	if (header->e_phentsize != sizeof(Elf64_Phdr) || header->e_phnum == 0)
 		return error_set(error, "copy the core again, in binary mode", "%s has a damaged ELF header",
 		                 dump->path);
-	return true;
+	dump->signature_bits = dump->arch->signature_bits;
+	return !dump->arch->load_decoder || dump->arch->load_decoder(error);
 }
 
 /* Past 65,534 the count is in the first section header, which the kernel writes last and a cut takes first. */
@@ -187,6 +191,8 @@ struct dump *dump_open(struct arena *arena, const char *path, struct error *erro
 		return NULL;
 	drop_overlapping_segments(dump);
 	RANGES_SORT(&dump->files);
+	dump->from_emulator = !dump->from_debugger && !dump->truncated && !dump->files.count &&
+	                      !dump->threads.items[0].signal.detailed;
 
 	bool plausible = dump_auxv(dump, AT_PAGESZ, &page_size) && page_size >= 4096 && page_size <= 65536 &&
 	                 powerof2(page_size);
@@ -198,6 +204,13 @@ struct dump *dump_open(struct arena *arena, const char *path, struct error *erro
 const struct segment *dump_segment_at(const struct dump *dump, uint64_t address)
 {
 	return RANGES_FIND(&dump->segments, address);
+}
+
+uint64_t dump_untagged(const struct dump *dump, uint64_t pointer)
+{
+	uint64_t address = pointer & ~dump->arch->tag_bits;
+
+	return address != pointer && dump_segment_at(dump, address) ? address : pointer;
 }
 
 const struct file_mapping *dump_file_at(const struct dump *dump, uint64_t address)

@@ -48,6 +48,7 @@ struct thread {
 	int tid;
 	size_t index; /* in dump.threads */
 	uint64_t registers[ARCH_MAX_REGISTERS];
+	/* Where the notes lack these two, modules_load() finds them in memory. */
 	uint64_t thread_pointer;
 	int64_t syscall; /* the system call that it is in or has just left, or negative */
 	struct signal_info signal;
@@ -71,7 +72,9 @@ struct dump {
 	const char *path;
 	const struct arch *arch;
 	uint64_t page_size;
-	bool from_debugger; /* written by gcore, not by the kernel */
+	uint64_t signature_bits; /* of a return address, which may hold a signature */
+	bool from_debugger;      /* written by gcore, not by the kernel */
+	bool from_emulator;      /* written by qemu-user */
 	bool truncated;
 
 	int pid;    /* 0 when unknown */
@@ -90,6 +93,9 @@ struct dump {
 
 /* NULL, with `error` set, for anything that is not a core of a supported CPU. A damaged core opens with gaps. */
 struct dump *dump_open(struct arena *arena, const char *path, struct error *error);
+
+/* Where a tagged pointer leads. Any other value, and one that leads to no mapping, comes back as it is. */
+uint64_t dump_untagged(const struct dump *dump, uint64_t pointer);
 
 /* Each returns NULL or false when there is no such thing. */
 const struct segment *dump_segment_at(const struct dump *dump, uint64_t address);

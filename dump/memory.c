@@ -36,6 +36,8 @@ static const struct backing *backing_at(struct memory *memory, uint64_t address)
 
 static struct extent extent_at(const struct dump *dump, uint64_t address)
 {
+	address &= ~dump->arch->tag_bits;
+
 	const struct segment *segment = dump_segment_at(dump, address);
 	uint64_t within = segment ? address - segment->start : 0;
 

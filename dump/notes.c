@@ -62,8 +62,10 @@ static void read_thread(struct dump *dump, const struct note *note)
 	thread->index = dump->threads.count - 1;
 	for (unsigned int i = 0; i < arch->register_count; i++)
 		thread->registers[i] = status.registers[arch->prstatus_index[i]];
-	thread->thread_pointer = status.registers[arch->prstatus_thread_pointer];
-	thread->syscall = (int64_t)status.registers[arch->prstatus_syscall];
+	if (arch->prstatus_thread_pointer != NO_REGISTER)
+		thread->thread_pointer = status.registers[arch->prstatus_thread_pointer];
+	thread->syscall =
+		arch->prstatus_syscall == NO_REGISTER ? -1 : (int64_t)status.registers[arch->prstatus_syscall];
 	/* Every thread's record repeats the signal that only the first one took. */
 	if (thread->index == 0)
 		thread->signal.number = status.current_signal;
@@ -189,6 +191,22 @@ static void read_core_note(struct dump *dump, uint32_t type, const struct note *
 		        "The core's list of mapped files is malformed.");
 }
 
+/* These follow the NT_PRSTATUS of their thread. */
+static void read_cpu_note(struct dump *dump, uint32_t type, const struct note *note)
+{
+	struct {
+		uint64_t data, code;
+	} masks;
+	uint64_t pointer;
+
+	if (!type || !dump->threads.count)
+		return;
+	if (type == dump->arch->thread_pointer_note && read_note(dump, note, &pointer, sizeof(pointer)))
+		dump->threads.items[dump->threads.count - 1].thread_pointer = pointer;
+	else if (type == dump->arch->signature_mask_note && read_note(dump, note, &masks, sizeof(masks)))
+		dump->signature_bits |= masks.code & ~(uint64_t)UINT32_MAX;
+}
+
 void notes_read(struct dump *dump, uint64_t offset, uint64_t size)
 {
 	uint64_t file_size = core_file_size(dump->memory->file);
@@ -208,6 +226,8 @@ void notes_read(struct dump *dump, uint64_t offset, uint64_t size)
 			return;
 		if (head.header.n_namesz == sizeof("CORE") && memcmp(head.owner, "CORE", sizeof("CORE")) == 0)
 			read_core_note(dump, head.header.n_type, &note);
+		else if (head.header.n_namesz == sizeof("LINUX") && memcmp(head.owner, "LINUX", sizeof("LINUX")) == 0)
+			read_cpu_note(dump, head.header.n_type, &note);
 		offset = note.offset + roundup(note.size, UINT64_C(4));
 	}
 }

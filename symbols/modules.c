@@ -9,6 +9,7 @@
 #include "dump/memory.h"
 #include "symbols/module_files.h"
 #include "symbols/sorted.h"
+#include "symbols/thread_blocks.h"
 
 #define NAMES_IN_A_GAP 6
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
@@ -202,6 +203,7 @@ struct modules *modules_load(const struct dump *dump, const struct module_search
 	}
 	EACH (module, &modules->list)
 		back_memory(*module);
+	threads_complete(modules);
 	report_executable(modules);
 	report_libraries(modules);
 	report_unchecked(modules);

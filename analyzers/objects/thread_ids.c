@@ -1,29 +1,36 @@
 #include "analyzers/objects/thread_ids.h"
 
 #include "dump/memory.h"
+#include "symbols/thread_blocks.h"
 
 /* glibc's struct pthread is larger than this in every release, and has the id and the word to join on within it. */
 #define BLOCK_REACH 2048
 
 struct thread_ids {
 	struct map by_id;
-	struct map by_block; /* by thread pointer / BLOCK_REACH */
+	struct map by_block; /* by block_of() / BLOCK_REACH */
 	bool complete;
 };
 
-/* glibc describes the member for debuggers, as its size, count and offset. Failing that, a thread's own id shows it. */
+/* The start of a range of BLOCK_REACH bytes that holds the thread's struct pthread. */
+static uint64_t block_of(const struct objects *objects, const struct thread *thread)
+{
+	return thread->thread_pointer - (objects->dump->arch->tls_follows_thread_pointer ? BLOCK_REACH : 0);
+}
+
+/* glibc describes the member for debuggers. Failing that, a thread's own id shows it. */
 static bool find_id_offset(struct objects *objects, uint64_t *offset)
 {
 	const struct thread *first = &objects->dump->threads.items[0];
-	struct module *libc = module_named(objects->modules, "libc.so");
-	struct symbol symbol;
+	int64_t from_pointer;
 	uint64_t id;
 
-	if (libc && symbol_named(objects->modules, libc, "_thread_db_pthread_tid", &symbol) &&
-	    memory_number(objects->dump, symbol.start + 2 * sizeof(uint32_t), sizeof(uint32_t), offset))
+	if (thread_id_offset(objects->modules, &from_pointer)) {
+		*offset = first->thread_pointer + (uint64_t)from_pointer - block_of(objects, first);
 		return true;
+	}
 	for (*offset = 0; *offset < BLOCK_REACH; *offset += sizeof(uint32_t))
-		if (memory_number(objects->dump, first->thread_pointer + *offset, sizeof(uint32_t), &id) &&
+		if (memory_number(objects->dump, block_of(objects, first) + *offset, sizeof(uint32_t), &id) &&
 		    id == (uint64_t)first->tid)
 			return true;
 	return false;
@@ -45,10 +52,10 @@ static struct thread_ids *ids_of(struct objects *objects)
 	EACH (thread, &dump->threads) {
 		uint64_t id = (uint64_t)thread->tid;
 
-		if (has_offset && !memory_number(dump, thread->thread_pointer + offset, sizeof(uint32_t), &id))
+		if (has_offset && !memory_number(dump, block_of(objects, thread) + offset, sizeof(uint32_t), &id))
 			ids->complete = false;
 		map_put(objects->arena, &ids->by_id, id, thread);
-		map_put(objects->arena, &ids->by_block, thread->thread_pointer / BLOCK_REACH, thread);
+		map_put(objects->arena, &ids->by_block, block_of(objects, thread) / BLOCK_REACH, thread);
 	}
 	return ids;
 }
@@ -68,7 +75,7 @@ const struct thread *thread_with_block_at(struct objects *objects, uint64_t addr
 	for (uint64_t back = 0; back < 2; back++) {
 		const struct thread *thread = map_get(&ids_of(objects)->by_block, address / BLOCK_REACH - back);
 
-		if (thread && address - thread->thread_pointer < BLOCK_REACH)
+		if (thread && address - block_of(objects, thread) < BLOCK_REACH)
 			return thread;
 	}
 	return NULL;

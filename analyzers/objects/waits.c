@@ -14,7 +14,7 @@
 
 #define MAX_WATCHED 16
 #define SYSCALL_ARGUMENTS 6
-#define MAX_SYSCALL_LENGTH 4
+
 /* The kernel's own results for a call that it would start again. */
 #define FIRST_RESTART_CODE 512
 #define LAST_RESTART_CODE 516
@@ -123,26 +123,19 @@ static const char *syscall_name(const struct arch *arch, uint64_t number)
 	return number < arch->syscall_name_count ? arch->syscall_names[number] : NULL;
 }
 
-static bool is_syscall_at(const struct dump *dump, uint64_t address, uint64_t length)
+/* What a register held before the system call that the frame is at, or with `is_past` has made. */
+static bool value_before_syscall(struct objects *objects, const struct stack *stack, size_t index, bool is_past,
+                                 unsigned int number, uint64_t *value)
 {
-	struct instruction instruction;
-
-	return instruction_at(dump, address, &instruction) && instruction.flow == FLOW_SYSCALL &&
-	       (!length || instruction.length == length);
-}
-
-/* The call that the code before the frame's pc made. A signal frame and a restarted call have lost its number. */
-static const char *syscall_from_code(struct objects *objects, const struct stack *stack, size_t index)
-{
-	const struct arch *arch = objects->dump->arch;
 	struct activation *activation = activation_create(&objects->code, stack, index);
 	const struct flow_state *state =
-		activation->function ? function_state_at(activation->function, activation->pc - 1) : NULL;
-	struct traced_value number;
+		activation->function ? function_state_at(activation->function, activation->pc - is_past) : NULL;
+	struct traced_value traced;
 
-	return state && activation_value(activation, state->registers[arch->result], &number)
-	               ? syscall_name(arch, number.value)
-	               : NULL;
+	if (!state || !activation_value(activation, state->registers[number], &traced))
+		return false;
+	*value = traced.value;
+	return true;
 }
 
 static bool was_interrupted(uint64_t result)
@@ -151,40 +144,50 @@ static bool was_interrupted(uint64_t result)
 }
 
 /* False when the frame is in no system call. */
-static bool find_syscall(struct objects *objects, const struct stack *stack, struct wait *wait)
+static bool find_syscall(struct objects *objects, const struct stack *stack, struct wait *wait, bool *is_past)
 {
 	const struct dump *dump = objects->dump;
+	const struct arch *arch = dump->arch;
 	const struct frame *frame = &stack->frames.items[wait->frame];
 	int64_t recorded = wait->frame == 0 ? stack->thread->syscall : -1;
-	bool follows_syscall = recorded >= 0;
 	uint64_t result;
+	uint64_t number;
 
-	if ((wait->frame == 0 && recorded < 0) || !frame_register(frame, dump->arch->result, &result))
+	if ((wait->frame == 0 && recorded < 0) || !frame_register(frame, arch->result, &result) ||
+	    !frame_register(frame, arch->syscall_number, &number))
 		return false;
 	/* To start a call again, the kernel steps back to its instruction. */
-	if ((recorded < 0 || result == (uint64_t)recorded) && is_syscall_at(dump, frame->pc, 0)) {
-		wait->syscall = syscall_name(dump->arch, result);
+	*is_past = (recorded >= 0 && number != (uint64_t)recorded) || !is_syscall_at(dump, frame->pc);
+	if (*is_past && recorded < 0 && !follows_syscall(dump, frame->pc))
+		return false;
+	/* qemu-user shows the other threads past the call that they wait in, but with no result yet. */
+	if (*is_past && dump->from_emulator && wait->frame == 0 && stack->thread->index > 0) {
+		wait->syscall = syscall_name(arch, number);
+		*is_past = false;
 		return true;
 	}
-	for (uint64_t length = 1; length <= MAX_SYSCALL_LENGTH && !follows_syscall; length++)
-		follows_syscall = is_syscall_at(dump, frame->pc - length, length);
-	if (!follows_syscall)
-		return false;
-	wait->result = result;
-	wait->is_over = !was_interrupted(result);
-	wait->syscall = syscall_name(dump->arch, (uint64_t)recorded);
-	if (recorded < 0 || text_equal(wait->syscall, "restart_syscall"))
-		wait->syscall = syscall_from_code(objects, stack, wait->frame);
+	wait->is_over = *is_past && !was_interrupted(result);
+	if (*is_past && arch->syscall_number == arch->result)
+		number = (uint64_t)recorded;
+	wait->syscall = syscall_name(arch, number);
+	/* A signal frame and a restarted call may have lost the number. */
+	if ((int64_t)number < 0 || text_equal(wait->syscall, "restart_syscall"))
+		wait->syscall =
+			value_before_syscall(objects, stack, wait->frame, *is_past, arch->syscall_number, &number)
+				? syscall_name(arch, number)
+				: NULL;
 	return true;
 }
 
 static void read_wait(struct objects *objects, const struct stack *stack, size_t frame, struct wait *wait)
 {
 	const struct blocking_call *call = blocking_calls;
+	const struct arch *arch = objects->dump->arch;
 	uint64_t arguments[SYSCALL_ARGUMENTS] = {0};
+	bool is_past;
 
 	*wait = (struct wait){.frame = frame, .grade = CONFIRMED};
-	if (!find_syscall(objects, stack, wait)) {
+	if (!find_syscall(objects, stack, wait, &is_past)) {
 		spinlock_read_wait(objects, stack, wait);
 		return;
 	}
@@ -195,8 +198,15 @@ static void read_wait(struct objects *objects, const struct stack *stack, size_t
 		return;
 	}
 	for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
-		frame_register(&stack->frames.items[frame], objects->dump->arch->syscall_arguments[i], &arguments[i]);
+		frame_register(&stack->frames.items[frame], arch->syscall_arguments[i], &arguments[i]);
 	wait->kind = call->kind;
+	/* The result may have taken the place of the first argument. */
+	if (is_past && arch->syscall_arguments[0] == arch->result && (call->read || call->kind == WAIT_FUTEX) &&
+	    !value_before_syscall(objects, stack, frame, true, arch->result, &arguments[0])) {
+		if (call->kind == WAIT_FUTEX)
+			wait->kind = wait->is_over ? WAIT_NONE : WAIT_SYSCALL;
+		return;
+	}
 	if (call->kind == WAIT_FUTEX)
 		futex_read_wait(objects, stack, arguments, wait);
 	else if (call->read)

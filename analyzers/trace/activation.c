@@ -189,7 +189,7 @@ static bool first_argument_differs(const struct activation *callee, struct activ
 	struct traced_value passed;
 
 	return kept_argument(callee, 0, &kept) && activation_value(caller, caller->site->arguments[0], &passed) &&
-	       kept.value != passed.value;
+	       dump_untagged(callee->code->modules->dump, kept.value) != passed.value;
 }
 
 /* The search for the tail calls between a call and the callee that is running. */

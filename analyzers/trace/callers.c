@@ -54,7 +54,9 @@ static void scan_sections(struct search *search, struct module *module, bool (*w
 			continue;
 
 		uint64_t start = header.sh_addr + module->bias;
-		bool is_plt = stub_slot(modules->dump, start + MIN(data->d_size, 16) % data->d_size, &slot);
+		bool is_plt = stub_slot(modules->dump,
+		                        start + MIN(data->d_size, modules->dump->arch->plt_header_size) % data->d_size,
+		                        &slot);
 
 		if (!wanted && !is_plt)
 			modules->dump->arch->find_calls(data->d_buf, MIN(data->d_size, MAX_TEXT), start, note_call,

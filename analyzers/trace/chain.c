@@ -190,7 +190,7 @@ static void follow_load(struct tracer *tracer, struct link *link)
 
 	bool comparable = link->has_value && memory_word(tracer->dump, link->address, &now);
 
-	link->changed = comparable && now != link->value;
+	link->changed = comparable && dump_untagged(tracer->dump, now) != link->value;
 	/* An address that was itself read again is proved by holding the value that came from it. */
 	if (address.reread && (!comparable || link->changed))
 		tracer->assumed = true;

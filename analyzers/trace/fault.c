@@ -20,27 +20,42 @@ static bool operand_value(const struct stack *stack, const struct frame *frame, 
 	if ((operand->base != NO_REGISTER && !frame_register(frame, operand->base, &base)) ||
 	    (operand->index != NO_REGISTER && !frame_register(frame, operand->index, &index)))
 		return false;
-	*value = base + index * (uint64_t)operand->scale + (uint64_t)operand->offset +
-	         (operand->thread_local ? stack->thread->thread_pointer : 0);
+	*value = base +
+	         value_extended(index, operand->index_size, operand->index_extends_sign) * (uint64_t)operand->scale +
+	         (uint64_t)operand->offset + (operand->thread_local ? stack->thread->thread_pointer : 0);
 	return true;
 }
 
 static bool is_forbidden(const struct dump *dump, uint64_t address, bool writes)
 {
-	const struct segment *segment = dump_segment_at(dump, address);
+	const struct segment *segment = dump_segment_at(dump, dump_untagged(dump, address));
 
 	if (!segment)
 		return memory_probe(dump, address) == MEMORY_UNMAPPED;
 	return writes ? !segment->writable : !segment->readable && !segment->writable && !segment->executable;
 }
 
-/* A branch to a non-canonical address faults before it is taken. */
+/* The pc has lost the tag of the pointer that was called. The register that held it has not. */
+static uint64_t called_address(const struct arch *arch, const struct frame *frame)
+{
+	uint64_t value;
+
+	for (unsigned int number = 0; arch->tag_bits && number < arch->register_count; number++)
+		if (frame_register(frame, number, &value) && value != frame->pc &&
+		    !((value ^ frame->pc) & ~arch->tag_bits) && !arch->is_canonical(frame->pc))
+			return value;
+	return frame->pc;
+}
+
+/* Where calls push their return address, a branch to a non-canonical one faults before it is taken. */
 static bool branches_nowhere(const struct dump *dump, struct fault *fault, const struct instruction *instruction)
 {
 	const struct frame *frame = &fault->stack->frames.items[fault->frame];
 	bool returns = instruction->flow == FLOW_RETURN;
 	uint64_t target = frame->sp;
 
+	if (dump->arch->link_register != NO_REGISTER)
+		return false;
 	if (!returns && ((instruction->flow != FLOW_CALL && instruction->flow != FLOW_JUMP) ||
 	                 !operand_value(fault->stack, frame, &instruction->target, &target)))
 		return false;
@@ -61,14 +76,15 @@ static bool explain_instruction(struct modules *modules, struct fault *fault)
 {
 	const struct dump *dump = modules->dump;
 	const struct frame *frame = &fault->stack->frames.items[fault->frame];
+	uint64_t address_bits = ~dump->arch->tag_bits;
 	struct instruction instruction;
 	uint64_t address;
 
-	if (fault->has_address ? fault->address == frame->pc
+	if (fault->has_address ? !((fault->address ^ frame->pc) & address_bits)
 	                       : !address_is_code(modules, frame->pc) && !dump_file_at(dump, frame->pc)) {
 		fault->kind = FAULT_EXECUTE;
 		fault->has_address = true;
-		fault->address = frame->pc;
+		fault->address = called_address(dump->arch, frame);
 		return true;
 	}
 	if (!instruction_at(dump, frame->pc, &instruction))
@@ -77,11 +93,13 @@ static bool explain_instruction(struct modules *modules, struct fault *fault)
 		const struct access *access = &instruction.accesses[i];
 
 		if (!operand_value(fault->stack, frame, &access->operand, &address) ||
-		    !(fault->has_address ? fault->address - address < access->size
+		    !(fault->has_address ? ((fault->address - address) & address_bits) < access->size
 		                         : is_forbidden(dump, address, access->writes)))
 			continue;
 		fault->kind = FAULT_ACCESS;
-		fault->address = fault->has_address ? fault->address : address;
+		/* The kernel reports no tag, but a wild value is recognised by all of its bytes. */
+		fault->address = dump_untagged(
+			dump, address + (fault->has_address ? (fault->address - address) & address_bits : 0));
 		fault->has_address = fault->has_access = true;
 		fault->access = *access;
 		return true;
@@ -122,18 +140,18 @@ static bool read_signal_frame(struct modules *modules, const struct stack *stack
 	uint64_t sp = stack->frames.items[index].sp;
 	struct fault fault = {.stack = stack, .frame = index + 1, .was_handled = true, .signal = SIGSEGV};
 	uint8_t bytes[SIGNAL_INFO_SIZE];
-	uint64_t trap;
+	struct signal_trap trap;
 
-	if (!memory_word(dump, sp + arch->signal_trap_offset, &trap) ||
-	    !memory_word(dump, sp + arch->signal_fault_address_offset, &fault.address) ||
+	if (!frame_signal_trap(dump, &stack->frames.items[index], &trap) ||
 	    !memory_ok(memory_read(dump, sp + arch->signal_info_offset, bytes, sizeof(bytes))))
 		return false;
 
 	struct signal_info info = signal_info_decode(bytes);
 	bool info_agrees = is_memory_signal(info.number) && info.code > 0 &&
-	                   (info.code == SI_KERNEL || info.address == fault.address);
+	                   (info.code == SI_KERNEL || !((info.address ^ trap.address) & ~arch->tag_bits));
 
-	fault.has_address = trap == arch->page_fault_trap;
+	fault.has_address = trap.has_address;
+	fault.address = trap.address;
 	if (explain_instruction(modules, &fault) || (fault.has_address && info_agrees)) {
 		fault.kind = fault.kind ? fault.kind : FAULT_ACCESS;
 		if (info_agrees)
@@ -180,7 +198,11 @@ static struct fault read_final_signal(struct modules *modules, const struct stac
 	if (is_memory_signal(info->number)) {
 		/* For a non-canonical address the kernel reports 0. A handler may have re-raised and returned to the
 		 * instruction. */
-		fault.kind = from_kernel ? FAULT_ACCESS : FAULT_SENT;
+		/* With neither siginfo nor the code, nothing shows that the signal was sent. */
+		bool is_unexplained =
+			!info->detailed && !memory_ok(memory_probe(modules->dump, stack->frames.items[0].pc));
+
+		fault.kind = from_kernel || is_unexplained ? FAULT_ACCESS : FAULT_SENT;
 		fault.has_address = from_kernel && info->code != SI_KERNEL;
 		fault.address = info->address;
 		fault.was_handled = explain_instruction(modules, &fault) && info->detailed && !from_kernel;
@@ -261,7 +283,7 @@ static struct chain chain_of_call(const struct fault *fault, struct activation *
 {
 	const struct site *site = activation->function ? function_site_at(activation->function, activation->pc) : NULL;
 
-	if (fault->address == activation->pc) {
+	if (!((fault->address ^ activation->pc) & ~activation->code->modules->dump->arch->tag_bits)) {
 		if (activation_bridge(activation) == BRIDGE_NONE)
 			return (struct chain){0};
 		activation = activation_caller(activation);

@@ -20,7 +20,8 @@ struct flow {
 /* A state with room to grow. */
 struct working_state {
 	struct flow_state state;
-	struct slot room[MAX_SLOTS];
+	struct term registers[ARCH_MAX_REGISTERS];
+	struct slot slots[MAX_SLOTS];
 };
 
 /* What a node stands for among those of one instruction. Values up to ARCH_MAX_REGISTERS are registers. */

@@ -16,27 +16,32 @@ struct inputs {
 	uint64_t pc;
 };
 
-static void copy_state(struct flow_state *to, struct slot *room, const struct flow_state *from)
+/* `to` keeps its own arrays, which must be large enough. */
+static void copy_state(const struct flow *flow, struct flow_state *to, const struct flow_state *from)
 {
-	*to = *from;
-	to->slots = room;
+	memcpy(to->registers, from->registers, flow->dump->arch->register_count * sizeof(*to->registers));
 	if (from->slot_count)
-		memcpy(room, from->slots, from->slot_count * sizeof(*room));
+		memcpy(to->slots, from->slots, from->slot_count * sizeof(*to->slots));
+	to->slot_count = from->slot_count;
+	to->doubtful = from->doubtful;
 }
 
-static struct flow_state *save_state(struct arena *arena, const struct flow_state *state)
+static struct flow_state *save_state(const struct flow *flow, const struct flow_state *state)
 {
+	struct arena *arena = flow->dump->arena;
 	struct flow_state *saved = ARENA_NEW(arena, struct flow_state);
 
-	copy_state(saved, arena_array(arena, state->slot_count, sizeof(struct slot)), state);
+	saved->registers = arena_array(arena, flow->dump->arch->register_count, sizeof(*saved->registers));
+	saved->slots = arena_array(arena, state->slot_count, sizeof(*saved->slots));
+	copy_state(flow, saved, state);
 	return saved;
 }
 
-static bool states_equal(const struct flow_state *a, const struct flow_state *b)
+static bool states_equal(const struct flow *flow, const struct flow_state *a, const struct flow_state *b)
 {
 	if (a->slot_count != b->slot_count || a->doubtful != b->doubtful)
 		return false;
-	for (size_t i = 0; i < ARCH_MAX_REGISTERS; i++)
+	for (size_t i = 0; i < flow->dump->arch->register_count; i++)
 		if (!terms_equal(a->registers[i], b->registers[i]))
 			return false;
 	for (size_t i = 0; i < a->slot_count; i++)
@@ -138,7 +143,8 @@ static bool enter_block(const struct function *function, const struct basic_bloc
 	}
 	if (inputs.count == 0)
 		return false;
-	copy_state(&working->state, working->room, inputs.states[0]);
+	working->state = (struct flow_state){.registers = working->registers, .slots = working->slots};
+	copy_state(flow, &working->state, inputs.states[0]);
 	if (inputs.count > 1) {
 		merge_registers(flow, &inputs, &working->state);
 		merge_slots(flow, &inputs, &working->state);
@@ -153,13 +159,13 @@ static void record(struct function *function, const struct basic_block *block, c
 	const struct arch *arch = flow->dump->arch;
 	bool is_tail = block->leaves && instruction == &function->graph.instructions.items[block->end - 1];
 
-	if (instruction->access_count && instruction->accesses[0].writes) {
-		struct term address = flow_operand(flow, state, &instruction->accesses[0].operand, instruction->address,
-		                                   ROLE_ADDRESS);
-		const struct effect *effect = &instruction->effects[0];
+	/* Only a push changes a register before it stores. */
+	for (const struct effect *effect = instruction->effects;
+	     effect < instruction->effects + instruction->effect_count && effect_writes_memory(effect); effect++) {
+		struct term address = flow_operand(flow, state, &effect->operand, instruction->address, ROLE_ADDRESS);
 		struct term value = {&flow->undefined, 0};
 
-		if (instruction->effect_count == 1 && effect->kind == EFFECT_STORE && effect->size == sizeof(uint64_t))
+		if (effect->kind == EFFECT_STORE && effect->size == sizeof(uint64_t))
 			value = flow_operand(flow, state, &effect->source, instruction->address, ROLE_STORED);
 		if (!term_is_on_stack(address))
 			LIST_PUSH(flow->dump->arena, &function->stores,
@@ -182,12 +188,12 @@ static void keep_output(struct flow *flow, uint32_t block, const struct flow_sta
 {
 	struct flow_state *old = flow->outputs[block];
 
-	if (old && states_equal(old, state))
+	if (old && states_equal(flow, old, state))
 		return;
 	if (old && old->slot_count >= state->slot_count)
-		copy_state(old, old->slots, state);
+		copy_state(flow, old, state);
 	else
-		flow->outputs[block] = save_state(flow->dump->arena, state);
+		flow->outputs[block] = save_state(flow, state);
 	flow->changed = true;
 }
 
@@ -225,6 +231,7 @@ static bool analyse(struct modules *modules, struct function *function)
 	flow->undefined.kind = NODE_UNDEFINED;
 	flow->thread_pointer.kind = NODE_THREAD_POINTER;
 	flow->lowest_escape = INT64_MAX;
+	flow->entry.registers = arena_array(dump->arena, dump->arch->register_count, sizeof(struct term));
 	for (uint8_t number = 0; number < dump->arch->register_count; number++) {
 		struct node *node = flow_node(flow, NODE_ENTRY, function->entry, number);
 
@@ -269,7 +276,7 @@ const struct flow_state *function_state_at(const struct function *function, uint
 		return NULL;
 	for (const struct instruction *at = &function->graph.instructions.items[block->first]; at < wanted; at++)
 		flow_step(flow, &working.state, at);
-	state = save_state(flow->dump->arena, &working.state);
+	state = save_state(flow, &working.state);
 	map_put(flow->dump->arena, &flow->states, pc, state);
 	return state;
 }

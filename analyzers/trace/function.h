@@ -54,7 +54,7 @@ struct slot {
 };
 
 struct flow_state {
-	struct term registers[ARCH_MAX_REGISTERS];
+	struct term *registers; /* as many as the CPU has */
 	uint64_t doubtful; /* registers that a call may have changed. gcc keeps values there if it knows the callee */
 	struct slot *slots;
 	size_t slot_count;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyzers/trace/switches.h"
 #include "base/ranges.h"
 #include "base/text.h"
 #include "dump/memory.h"
@@ -20,22 +21,6 @@ struct builder {
 	bool *is_leader;
 	bool *is_case;
 };
-
-bool stub_slot(const struct dump *dump, uint64_t address, uint64_t *slot)
-{
-	struct instruction instruction;
-
-	if (!instruction_at(dump, address, &instruction))
-		return false;
-	/* A landing mark for branch tracking may come first. */
-	if (instruction.flow == FLOW_NEXT && !instruction.effect_count && !instruction.clobbered &&
-	    !instruction_at(dump, address + instruction.length, &instruction))
-		return false;
-	if (instruction.flow != FLOW_JUMP || !instruction.target_in_memory || !operand_is_constant(&instruction.target))
-		return false;
-	*slot = (uint64_t)instruction.target.offset;
-	return true;
-}
 
 const char *callee_name(struct modules *modules, uint64_t address)
 {
@@ -172,6 +157,29 @@ static bool is_switch(const struct graph *graph, uint32_t index)
 	return false;
 }
 
+static void add_case(struct builder *builder, uint32_t index)
+{
+	if (!builder->is_case[index])
+		LIST_PUSH(builder->arena, &builder->cases, index);
+	builder->is_case[index] = builder->is_leader[index] = true;
+}
+
+/* False if the code before the jump does not spell out its table. */
+static bool read_bounded_table(struct builder *builder, uint32_t jump)
+{
+	struct jump_table table;
+	uint64_t target;
+	uint32_t index;
+
+	if (!jump_table_of(builder->graph, jump, &table))
+		return false;
+	for (uint64_t i = 0; i < table.count && i < MAX_TABLE_ENTRIES; i++)
+		if (jump_table_target(builder->modules->dump, &table, i, &target) &&
+		    index_of(builder->graph, target, &index))
+			add_case(builder, index);
+	return true;
+}
+
 static void read_table(struct builder *builder, uint64_t table, size_t entry_size)
 {
 	uint64_t entry;
@@ -183,9 +191,7 @@ static void read_table(struct builder *builder, uint64_t table, size_t entry_siz
 		if (!index_of(builder->graph, entry_size == sizeof(int32_t) ? table + (uint64_t)(int32_t)entry : entry,
 		              &index))
 			return;
-		if (!builder->is_case[index])
-			LIST_PUSH(builder->arena, &builder->cases, index);
-		builder->is_case[index] = builder->is_leader[index] = true;
+		add_case(builder, index);
 	}
 }
 
@@ -220,7 +226,7 @@ static void split_into_blocks(struct builder *builder, uint32_t entry)
 {
 	struct graph *graph = builder->graph;
 	uint32_t count = (uint32_t)graph->instructions.count;
-	bool has_switch = false;
+	bool has_unread_switch = false;
 	uint32_t target;
 
 	builder->is_leader = arena_array(builder->arena, count + 1, sizeof(bool));
@@ -233,9 +239,10 @@ static void split_into_blocks(struct builder *builder, uint32_t entry)
 			builder->is_leader[target] = true;
 		if (instruction->flow == FLOW_BRANCH || !falls_through(builder, i))
 			builder->is_leader[i + 1] = true;
-		has_switch = has_switch || is_switch(graph, i);
+		if (is_switch(graph, i) && !read_bounded_table(builder, i))
+			has_unread_switch = true;
 	}
-	if (has_switch)
+	if (has_unread_switch)
 		find_cases(builder);
 	for (uint32_t i = 0; i < count; i++) {
 		if (builder->is_leader[i])

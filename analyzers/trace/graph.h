@@ -32,8 +32,6 @@ bool graph_build(struct modules *modules, uint64_t entry, struct graph *out);
 const struct instruction *graph_instruction_at(const struct graph *graph, uint64_t address);
 const struct basic_block *graph_block_of(const struct graph *graph, const struct instruction *instruction);
 
-/* Whether `address` is a PLT stub, and the GOT slot that it jumps through. */
-bool stub_slot(const struct dump *dump, uint64_t address, uint64_t *slot);
 /* The name under which code at `address` is called: a stub's import, or the symbol that starts there. May be NULL. */
 const char *callee_name(struct modules *modules, uint64_t address);
 

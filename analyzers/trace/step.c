@@ -29,6 +29,23 @@ static struct term plus(struct term term, uint64_t offset)
 	return (struct term){term.node, (int64_t)((uint64_t)term.offset + offset)};
 }
 
+/* The low `size` bytes of a value. */
+static struct term narrow(struct flow *flow, struct term value, unsigned int size, bool extends_sign, uint64_t pc,
+                          uint64_t role)
+{
+	if (size == 0 || size >= WORD)
+		return value;
+	if (!value.node)
+		return (struct term){NULL, (int64_t)value_extended((uint64_t)value.offset, size, extends_sign)};
+
+	struct node *node = flow_node(flow, NODE_NARROW, pc, role);
+
+	node->operand = value;
+	node->size = (uint8_t)size;
+	node->extends_sign = extends_sign;
+	return (struct term){node, 0};
+}
+
 struct term flow_operand(struct flow *flow, const struct flow_state *state, const struct operand *operand, uint64_t pc,
                          uint64_t role)
 {
@@ -36,6 +53,7 @@ struct term flow_operand(struct flow *flow, const struct flow_state *state, cons
 	struct term index = operand->index == NO_REGISTER ? (struct term){0} : state->registers[operand->index];
 	uint64_t scale = (uint64_t)operand->scale;
 
+	index = narrow(flow, index, operand->index_size, operand->index_extends_sign, pc, role);
 	if (operand->thread_local && !base.node) {
 		base.node = &flow->thread_pointer;
 	} else if (operand->thread_local) {
@@ -63,8 +81,8 @@ static struct term load(struct flow *flow, const struct flow_state *state, struc
 
 	if (slot && !slot->exposed)
 		return slot->value;
-	/* The thread's control block begins with its own address. */
-	if (term_is(address, NODE_THREAD_POINTER))
+	/* A control block that lies above the thread's variables begins with its own address. */
+	if (term_is(address, NODE_THREAD_POINTER) && !flow->dump->arch->tls_follows_thread_pointer)
 		return address;
 
 	struct node *node = flow_node(flow, NODE_LOAD, pc, effect->target);
@@ -154,21 +172,6 @@ static void write_memory(struct flow *flow, struct flow_state *state, const stru
 	}
 }
 
-static struct term narrow(struct flow *flow, struct term value, const struct effect *effect, uint64_t pc)
-{
-	if (effect->size >= WORD)
-		return value;
-	if (!value.node && !effect->extends_sign)
-		return (struct term){NULL, value.offset & ((INT64_C(1) << effect->size * 8) - 1)};
-
-	struct node *node = flow_node(flow, NODE_NARROW, pc, effect->target);
-
-	node->operand = value;
-	node->size = effect->size;
-	node->extends_sign = effect->extends_sign;
-	return (struct term){node, 0};
-}
-
 static struct term either(struct flow *flow, struct term a, struct term b, uint64_t pc, uint8_t target)
 {
 	struct node *node = flow_node(flow, NODE_MERGE, pc, target);
@@ -196,9 +199,47 @@ static void set_register(struct flow *flow, struct flow_state *state, unsigned i
 	state->doubtful &= ~REGISTER_BIT(number);
 }
 
+static bool is_scale(struct term term)
+{
+	return !term.node && term.offset >= 0 && term.offset <= INT32_MAX;
+}
+
+/* A product is followed if either factor is a constant. Otherwise only what it is added to is. */
+static struct term scaled_sum(struct flow *flow, struct flow_state *state, const struct effect *effect, uint64_t pc)
+{
+	struct operand sum = effect->operand;
+	uint8_t factor = effect->source.base;
+
+	if (factor == NO_REGISTER || sum.index == NO_REGISTER)
+		return flow_operand(flow, state, &(struct operand){.base = sum.base, .index = NO_REGISTER}, pc,
+		                    ROLE_ADDRESS);
+	if (!is_scale(state->registers[factor])) {
+		factor = sum.index;
+		sum.index = effect->source.base;
+	}
+	if (is_scale(state->registers[factor])) {
+		sum.scale = (int32_t)state->registers[factor].offset;
+		return flow_operand(flow, state, &sum, pc, ROLE_ADDRESS);
+	}
+
+	struct term product = {flow_node(flow, NODE_OPAQUE, pc, ROLE_ADDRESS), 0};
+
+	if (sum.base == NO_REGISTER)
+		return product;
+
+	struct node *node = flow_node(flow, NODE_SUM, pc, ROLE_ADDRESS);
+
+	node->operand = state->registers[sum.base];
+	node->index = product;
+	node->scale = 1;
+	return (struct term){node, 0};
+}
+
 static void write_register(struct flow *flow, struct flow_state *state, const struct effect *effect, uint64_t pc)
 {
-	struct term value = flow_operand(flow, state, &effect->operand, pc, ROLE_ADDRESS);
+	struct term value = effect->kind == EFFECT_SCALE
+	                            ? scaled_sum(flow, state, effect, pc)
+	                            : flow_operand(flow, state, &effect->operand, pc, ROLE_ADDRESS);
 
 	if (effect->kind == EFFECT_LOAD) {
 		struct term address = value;
@@ -209,7 +250,7 @@ static void write_register(struct flow *flow, struct flow_state *state, const st
 	} else if (effect->kind == EFFECT_SELECT) {
 		value = either(flow, value, state->registers[effect->target], pc, effect->target);
 	} else {
-		value = narrow(flow, value, effect, pc);
+		value = narrow(flow, value, effect->size, effect->extends_sign, pc, effect->target);
 	}
 	set_register(flow, state, effect->target, value, pc);
 }
@@ -226,7 +267,7 @@ static void return_from_call(struct flow *flow, struct flow_state *state, const 
 		if (i == arch->sp || (arch->callee_saved & REGISTER_BIT(i)))
 			continue;
 		state->doubtful |= REGISTER_BIT(i);
-		if (!callee_is_local || i == arch->second_result)
+		if (!callee_is_local || i == arch->second_result || i == arch->link_register)
 			state->registers[i] = (struct term){&flow->undefined, 0};
 	}
 	forget_slots(state, sp.node, INT64_MIN, sp.offset);
@@ -242,7 +283,7 @@ void flow_step(struct flow *flow, struct flow_state *state, const struct instruc
 	for (uint8_t i = 0; i < instruction->effect_count; i++) {
 		const struct effect *effect = &instruction->effects[i];
 
-		if (effect->kind == EFFECT_STORE || effect->kind == EFFECT_SPOIL)
+		if (effect_writes_memory(effect))
 			write_memory(flow, state, effect, pc);
 		else
 			write_register(flow, state, effect, pc);

@@ -51,14 +51,6 @@ bool activation_passed(struct activation *activation, const struct node *entry, 
 	return false;
 }
 
-static uint64_t extend(uint64_t value, const struct node *node)
-{
-	unsigned int unused = node->size < 8 ? 64U - node->size * 8U : 0;
-
-	value <<= unused;
-	return node->extends_sign ? (uint64_t)((int64_t)value >> unused) : value >> unused;
-}
-
 /* As in `ah = conn->ah; conn->ah = NULL; ibv_destroy_ah(ah)`, where reading again would invent a NULL. */
 static bool stored_over_since(const struct activation *activation, const struct node *load)
 {
@@ -83,7 +75,7 @@ static bool evaluate_load(struct activation *activation, const struct node *load
 	if (stored_over_since(activation, load) || !evaluate(activation, load->operand, out, depth, steps) ||
 	    !memory_number(activation->code->modules->dump, out->value, load->size, &out->value))
 		return load->has_stored && !activation->frame && evaluate(activation, load->stored, out, depth, steps);
-	out->value = extend(out->value, load);
+	out->value = value_extended(out->value, load->size, load->extends_sign);
 	out->reread = true;
 	return true;
 }
@@ -128,7 +120,7 @@ static bool evaluate_node(struct activation *activation, const struct node *node
 	case NODE_NARROW:
 		if (!evaluate(activation, node->operand, out, depth, steps))
 			return false;
-		out->value = extend(out->value, node);
+		out->value = value_extended(out->value, node->size, node->extends_sign);
 		return true;
 	case NODE_MERGE:
 		return evaluate_merge(activation, node, out, depth, steps);
@@ -154,5 +146,8 @@ bool activation_value(struct activation *activation, struct term term, struct tr
 {
 	int steps = 0;
 
-	return evaluate(activation, term, out, 0, &steps);
+	if (!evaluate(activation, term, out, 0, &steps))
+		return false;
+	out->value = dump_untagged(activation->code->modules->dump, out->value);
+	return true;
 }

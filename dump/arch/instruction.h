@@ -14,7 +14,9 @@ struct operand {
 	int32_t scale;
 	uint8_t base;
 	uint8_t index;
-	bool thread_local; /* counted from the thread pointer */
+	bool thread_local : 1; /* counted from the thread pointer */
+	bool index_extends_sign : 1;
+	unsigned int index_size : 3; /* how many low bytes of the index count; 0 for all */
 };
 
 enum effect_kind {
@@ -23,6 +25,7 @@ enum effect_kind {
 	EFFECT_STORE,  /* `size` bytes at operand = source */
 	EFFECT_SPOIL,  /* `size` bytes at operand = something unknown */
 	EFFECT_SELECT, /* target = operand, or stays as it is */
+	EFFECT_SCALE,  /* target = operand, whose scale is the value of source */
 };
 
 struct effect {
@@ -63,7 +66,40 @@ struct instruction {
 	uint8_t access_count;
 	uint8_t length;
 	uint8_t flow;
+	uint16_t compared_with; /* a small constant that `compared` is held against, where the lifter tells; else 0 */
 };
+
+/* A register plus an offset, or with NO_REGISTER a constant. */
+static inline struct operand operand_of(uint8_t number, int64_t offset)
+{
+	return (struct operand){.base = number, .index = NO_REGISTER, .offset = offset};
+}
+
+/* The low `size` bytes of a value, extended. */
+static inline uint64_t value_extended(uint64_t value, unsigned int size, bool extends_sign)
+{
+	unsigned int unused = size && size < 8 ? 64U - size * 8U : 0;
+
+	value <<= unused;
+	return extends_sign ? (uint64_t)((int64_t)value >> unused) : value >> unused;
+}
+
+static inline void instruction_add(struct instruction *instruction, struct effect effect)
+{
+	if (instruction->effect_count < sizeof(instruction->effects) / sizeof(effect))
+		instruction->effects[instruction->effect_count++] = effect;
+}
+
+static inline void instruction_set(struct instruction *instruction, uint8_t target, struct operand value, uint8_t size)
+{
+	instruction_add(instruction,
+	                (struct effect){.kind = EFFECT_SET, .target = target, .operand = value, .size = size});
+}
+
+static inline bool effect_writes_memory(const struct effect *effect)
+{
+	return effect->kind == EFFECT_STORE || effect->kind == EFFECT_SPOIL;
+}
 
 static inline bool operand_is_constant(const struct operand *operand)
 {

@@ -60,6 +60,7 @@ static const uint16_t signal_register_offset[] = {
 };
 
 #define USER_CODE_SEGMENT 0x33
+#define PAGE_FAULT_TRAP 14
 
 /* The kernel sets a few flags, no link, the code segment, and a pointer to the FPU state just above. */
 static bool is_signal_frame(const uint8_t *bytes, uint64_t sp)
@@ -71,10 +72,39 @@ static bool is_signal_frame(const uint8_t *bytes, uint64_t sp)
 	       words[SIGCONTEXT(23) / 8] - (sp + UCONTEXT_SIZE) < 1024;
 }
 
+static struct signal_trap signal_trap(const uint8_t *bytes)
+{
+	uint64_t number, address;
+
+	memcpy(&number, bytes + SIGCONTEXT(20), sizeof(number));
+	memcpy(&address, bytes + SIGCONTEXT(22), sizeof(address));
+	return (struct signal_trap){
+		.faulted = number != 0, .has_address = number == PAGE_FAULT_TRAP, .address = address};
+}
+
 /* With four levels of page tables. Linux hands out wider addresses only to programs that ask for them. */
 static bool is_canonical(uint64_t address)
 {
 	return address >> 47 == 0 || address >> 47 == 0x1ffff;
+}
+
+static bool stub_slot(const uint8_t *bytes, size_t size, uint64_t address, uint64_t *slot)
+{
+	struct instruction instruction;
+
+	if (!x86_64_lift(bytes, size, address, &instruction))
+		return false;
+
+	size_t length = instruction.length;
+
+	/* A landing mark for branch tracking may come first. */
+	if (instruction.flow == FLOW_NEXT && !instruction.effect_count && !instruction.clobbered &&
+	    !x86_64_lift(bytes + length, size - length, address + length, &instruction))
+		return false;
+	if (instruction.flow != FLOW_JUMP || !instruction.target_in_memory || !operand_is_constant(&instruction.target))
+		return false;
+	*slot = (uint64_t)instruction.target.offset;
+	return true;
 }
 
 static void find_calls(const uint8_t *bytes, size_t size, uint64_t address,
@@ -106,10 +136,12 @@ const struct arch arch_x86_64 = {
 	.pc = RIP,
 	.sp = RSP,
 	.frame_pointer = RBP,
+	.link_register = NO_REGISTER,
 	.result = RAX,
 	.second_result = RDX,
 	.argument_count = ARRAY_COUNT(arguments),
 	.arguments = arguments,
+	.syscall_number = RAX,
 	.syscall_arguments = syscall_arguments,
 	.syscall_names = syscall_names,
 	.syscall_name_count = ARRAY_COUNT(syscall_names),
@@ -123,12 +155,12 @@ const struct arch arch_x86_64 = {
 	.prstatus_syscall = 15,
 	.signal_register_offset = signal_register_offset,
 	.signal_info_offset = UCONTEXT_SIZE,
-	.signal_error_offset = SIGCONTEXT(19),
-	.signal_trap_offset = SIGCONTEXT(20),
-	.signal_fault_address_offset = SIGCONTEXT(22),
-	.page_fault_trap = 14,
+	.signal_frame_size = UCONTEXT_SIZE,
 	.is_signal_frame = is_signal_frame,
+	.signal_trap = signal_trap,
 	.is_canonical = is_canonical,
 	.lift = x86_64_lift,
+	.plt_header_size = 16,
+	.stub_slot = stub_slot,
 	.find_calls = find_calls,
 };

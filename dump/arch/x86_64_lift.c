@@ -20,14 +20,9 @@ static uint8_t register_number(ZydisRegister name)
 	                                                                  : NO_REGISTER;
 }
 
-static struct operand register_plus(uint8_t number, int64_t offset)
-{
-	return (struct operand){.base = number, .index = NO_REGISTER, .offset = offset};
-}
-
 static struct operand constant(int64_t value)
 {
-	return register_plus(NO_REGISTER, value);
+	return operand_of(NO_REGISTER, value);
 }
 
 static uint64_t next_address(const struct lifter *lifter)
@@ -69,7 +64,7 @@ static uint8_t size_of(const ZydisDecodedOperand *operand)
 static bool value_of(const ZydisDecodedOperand *operand, struct operand *value)
 {
 	if (is_register(operand))
-		*value = register_plus(register_number(operand->reg.value), 0);
+		*value = operand_of(register_number(operand->reg.value), 0);
 	else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
 		*value = constant(operand->imm.value.s);
 	else
@@ -79,8 +74,7 @@ static bool value_of(const ZydisDecodedOperand *operand, struct operand *value)
 
 static bool emit(struct lifter *lifter, struct effect effect)
 {
-	if (lifter->out->effect_count < ARRAY_COUNT(lifter->out->effects))
-		lifter->out->effects[lifter->out->effect_count++] = effect;
+	instruction_add(lifter->out, effect);
 	return true;
 }
 
@@ -101,7 +95,7 @@ static bool spoil(struct lifter *lifter, struct operand address, uint8_t size)
 
 static bool move_stack(struct lifter *lifter, int64_t by)
 {
-	return assign(lifter, EFFECT_SET, RSP, register_plus(RSP, by), 8);
+	return assign(lifter, EFFECT_SET, RSP, operand_of(RSP, by), 8);
 }
 
 static bool lift_move(struct lifter *lifter, const ZydisDecodedOperand *to, const ZydisDecodedOperand *from)
@@ -126,7 +120,7 @@ static bool lift_arithmetic(struct lifter *lifter, const ZydisDecodedOperand *to
 	if (!is_register(to) || !value_of(from, &value))
 		return false;
 
-	struct operand result = register_plus(register_number(to->reg.value), 0);
+	struct operand result = operand_of(register_number(to->reg.value), 0);
 
 	if (mnemonic != ZYDIS_MNEMONIC_ADD && value.base == result.base) {
 		result = constant(0);
@@ -193,15 +187,15 @@ static bool lift_data(struct lifter *lifter)
 	case ZYDIS_MNEMONIC_PUSH:
 		move_stack(lifter, -8);
 		if (value_of(first, &value) && value.base != RSP)
-			return store(lifter, register_plus(RSP, 0), value, 8);
-		return spoil(lifter, register_plus(RSP, 0), 8);
+			return store(lifter, operand_of(RSP, 0), value, 8);
+		return spoil(lifter, operand_of(RSP, 0), 8);
 	case ZYDIS_MNEMONIC_POP:
 		return is_register(first) &&
-		       assign(lifter, EFFECT_LOAD, register_number(first->reg.value), register_plus(RSP, 0), 8) &&
+		       assign(lifter, EFFECT_LOAD, register_number(first->reg.value), operand_of(RSP, 0), 8) &&
 		       move_stack(lifter, 8);
 	case ZYDIS_MNEMONIC_LEAVE:
-		assign(lifter, EFFECT_SET, RSP, register_plus(RBP, 8), 8);
-		return assign(lifter, EFFECT_LOAD, RBP, register_plus(RSP, -8), 8);
+		assign(lifter, EFFECT_SET, RSP, operand_of(RBP, 8), 8);
+		return assign(lifter, EFFECT_LOAD, RBP, operand_of(RSP, -8), 8);
 	default:
 		return lifter->decoded.meta.category == ZYDIS_CATEGORY_CMOV && first->size == 64 &&
 		       is_register(second) && value_of(second, &value) &&

@@ -5,9 +5,9 @@
 #include "symbols/names.h"
 #include "symbols/unwind/step.h"
 
-#define MAX_STUB_INSTRUCTIONS 6
 #define MAX_FUNCTION_SIZE (UINT64_C(1) << 18)
 #define MAX_VISITED_FUNCTIONS 32
+#define MAX_SYSCALL_LENGTH 4
 
 /* The ways out of a function other than a return. */
 struct exits {
@@ -27,21 +27,20 @@ static uint64_t destination(const struct dump *dump, const struct instruction *i
 	return !instruction->target_in_memory || memory_word(dump, target, &target) ? target : 0;
 }
 
+bool stub_slot(const struct dump *dump, uint64_t address, uint64_t *slot)
+{
+	uint8_t bytes[STUB_MAX_LENGTH];
+	size_t size = memory_read_some(dump, address, bytes, sizeof(bytes));
+
+	return size && dump->arch->stub_slot(bytes, size, address, slot);
+}
+
 /* Where a PLT stub leads, or `target` itself if it is none. */
 static uint64_t past_stub(struct modules *modules, uint64_t target)
 {
-	struct instruction instruction;
-	uint64_t at = target;
+	uint64_t slot;
 
-	for (int i = 0; i < MAX_STUB_INSTRUCTIONS && instruction_at(modules->dump, at, &instruction); i++) {
-		if (instruction.flow == FLOW_JUMP && instruction.target_in_memory &&
-		    operand_is_constant(&instruction.target))
-			return destination(modules->dump, &instruction);
-		if (instruction.flow > FLOW_PADDING || instruction.effect_count || instruction.clobbered)
-			break;
-		at += instruction.length;
-	}
-	return target;
+	return !stub_slot(modules->dump, target, &slot) || memory_word(modules->dump, slot, &target) ? target : 0;
 }
 
 const struct call_site *call_site_before(struct modules *modules, uint64_t return_address)
@@ -175,4 +174,22 @@ bool only_call_leads_to(struct modules *modules, uint64_t return_address)
 		if (*label == return_address)
 			return false;
 	return !exits->has_switch && !exits->computed;
+}
+
+bool is_syscall_at(const struct dump *dump, uint64_t address)
+{
+	struct instruction instruction;
+
+	return instruction_at(dump, address, &instruction) && instruction.flow == FLOW_SYSCALL;
+}
+
+bool follows_syscall(const struct dump *dump, uint64_t address)
+{
+	struct instruction instruction;
+
+	for (uint64_t length = 1; length <= MAX_SYSCALL_LENGTH; length++)
+		if (instruction_at(dump, address - length, &instruction) && instruction.flow == FLOW_SYSCALL &&
+		    instruction.length == length)
+			return true;
+	return false;
 }

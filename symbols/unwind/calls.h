@@ -13,6 +13,9 @@ struct call_site {
 
 const struct call_site *call_site_before(struct modules *modules, uint64_t return_address);
 
+/* Whether `address` is a PLT stub, and the GOT slot that it jumps through. */
+bool stub_slot(const struct dump *dump, uint64_t address, uint64_t *slot);
+
 enum reach {
 	REACH_NO,
 	REACH_MAYBE, /* by way of a computed jump */
@@ -27,6 +30,9 @@ enum reach call_reaches_unknown_code(struct modules *modules, uint64_t target);
 bool function_may_reenter(struct modules *modules, uint64_t start);
 /* Whether the code after a call is its continuation alone, which it is not after a call that never returns. */
 bool only_call_leads_to(struct modules *modules, uint64_t return_address);
+
+bool is_syscall_at(const struct dump *dump, uint64_t address);
+bool follows_syscall(const struct dump *dump, uint64_t address);
 
 static inline bool instruction_at(const struct dump *dump, uint64_t address, struct instruction *out)
 {

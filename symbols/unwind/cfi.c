@@ -113,8 +113,12 @@ static bool read_rules(const struct dump *dump, Dwarf_Frame *frame, struct frame
 		return false;
 	if (count)
 		LIST_PUSH(dump->arena, &rules->saved, keep_rule(dump->arena, arch->pc, operations, count));
-	else
-		rules->is_outermost = operations != NULL;
+	else if (operations)
+		rules->is_outermost = true;
+	else if (return_column != (int)arch->pc) /* The link register still holds it. */
+		LIST_PUSH(dump->arena, &rules->saved,
+		          keep_rule(dump->arena, arch->pc,
+		                    &(Dwarf_Op){.atom = DW_OP_regx, .number = (Dwarf_Word)return_column}, 1));
 
 	for (unsigned int number = 0; number < arch->register_count; number++) {
 		if (!((arch->callee_saved | REGISTER_BIT(arch->sp)) & REGISTER_BIT(number)) ||
@@ -168,6 +172,23 @@ bool cfi_frame_address(struct modules *modules, uint64_t pc, const struct regist
 	return find_cfa(rules, &context, cfa);
 }
 
+bool cfi_return_slot(struct modules *modules, uint64_t pc, const struct register_set *registers, uint64_t *slot)
+{
+	const struct frame_rules *rules = rules_at(modules, pc);
+	uint64_t cfa;
+	struct expression_context context = {
+		.dump = modules->dump, .registers = registers, .bias = rules->bias, .cfa = &cfa};
+	const struct rule *rule = rules->saved.items;
+	struct place place;
+
+	if (!rules->saved.count || rule->target != modules->dump->arch->pc ||
+	    !cfi_frame_address(modules, pc, registers, &cfa) ||
+	    !expression_evaluate(&context, rule->operations, rule->count, &place) || place.kind != PLACE_MEMORY)
+		return false;
+	*slot = place.number;
+	return true;
+}
+
 enum step_result cfi_step(struct modules *modules, uint64_t pc, const struct register_set *registers,
                           struct register_set *caller)
 {
@@ -191,7 +212,8 @@ enum step_result cfi_step(struct modules *modules, uint64_t pc, const struct reg
 	EACH (rule, &rules->saved)
 		if (expression_evaluate(&context, rule->operations, rule->count, &place) &&
 		    place_read(&context, &place, sizeof(value), &value))
-			register_put(caller, rule->target, value);
+			register_put(caller, rule->target,
+			             rule->target == arch->pc ? without_signature(modules, value) : value);
 	return caller->known & REGISTER_BIT(arch->pc) ? STEP_DONE : STEP_FAILED;
 }
 

@@ -14,8 +14,9 @@
 #define MAX_CHECKED_FRAMES 24
 #define MAX_PROLOGUE_INSTRUCTIONS 32
 #define MAX_LEAF_SIZE 128
+#define MAX_HANDLER_FRAME 2048
 /* The entry point calls into libc within this many bytes. */
-#define ENTRY_CODE_SIZE 48
+#define ENTRY_CODE_SIZE 56
 
 struct search {
 	struct modules *modules;
@@ -99,30 +100,49 @@ static bool callers_fit(struct modules *modules, struct register_set frame, bool
 		uint64_t address = caller.values[arch->pc];
 		if (is_signal_trampoline(modules, address, caller.values[arch->sp]))
 			return true;
-		if (caller.values[arch->sp] <= frame.values[arch->sp] || !may_be_return_address(modules, address) ||
+		if (caller.values[arch->sp] + (interrupted && !i) <= frame.values[arch->sp] ||
+		    !may_be_return_address(modules, address) ||
 		    call_reaches(modules, call_site_before(modules, address)->target, pc) == REACH_NO)
 			return false;
 	}
 	return true;
 }
 
-static struct register_set returned_to(const struct arch *arch, uint64_t slot, uint64_t address)
+static struct register_set returned_to(const struct search *search, uint64_t slot, uint64_t address)
 {
+	const struct arch *arch = search->arch;
+	const struct dump *dump = search->modules->dump;
 	struct register_set caller = {0};
+	uint64_t sp = slot + WORD, outer, distance = 0;
 
+	/*
+	 * A link register is saved beside the caller's frame pointer, anywhere in the frame. The caller's sp then
+	 * follows from its own prologue, and a signal frame shows by its shape.
+	 */
+	if (arch->link_register != NO_REGISTER && memory_word(dump, slot - WORD, &outer) && outer > slot &&
+	    outer < search->high) {
+		register_put(&caller, arch->frame_pointer, outer);
+		if (frame_pointer_distance(search->modules, address - 1, &distance) && outer - distance > slot)
+			sp = outer - distance;
+		for (uint64_t at = slot + WORD;
+		     at < MIN(outer, slot + MAX_HANDLER_FRAME) && !may_be_return_address(search->modules, address);
+		     at += WORD)
+			if (looks_like_signal_frame(dump, at))
+				sp = at;
+	}
 	register_put(&caller, arch->pc, address);
-	register_put(&caller, arch->sp, slot + WORD);
+	register_put(&caller, arch->sp, sp);
 	return caller;
 }
 
-static bool is_live_signal_frame(const struct search *search, uint64_t slot, uint64_t address)
+static bool is_live_signal_frame(const struct search *search, uint64_t sp, uint64_t address)
 {
 	struct register_set interrupted;
 	uint64_t last;
 
-	return is_signal_trampoline(search->modules, address, slot + WORD) &&
-	       looks_like_signal_frame(search->modules->dump, slot + WORD) &&
-	       signal_frame_step(search->modules->dump, slot + WORD, &interrupted) &&
+	return is_signal_trampoline(search->modules, address, sp) &&
+	       looks_like_signal_frame(search->modules->dump, sp) &&
+	       signal_frame_step(search->modules->dump, sp, &interrupted) &&
 	       callers_fit(search->modules, interrupted, true, &last);
 }
 
@@ -133,8 +153,8 @@ static bool try_slot(const struct search *search, uint64_t slot, uint64_t addres
 
 	if (!address_is_code(modules, address))
 		return false;
-	*caller = returned_to(search->arch, slot, address);
-	if (is_live_signal_frame(search, slot, address))
+	*caller = returned_to(search, slot, address);
+	if (is_live_signal_frame(search, caller->values[search->arch->sp], address))
 		return true;
 	const struct call_site *site = call_site_before(modules, address);
 	if (!site->is_call)
@@ -156,8 +176,9 @@ static bool scan(const struct search *search, uint64_t end, struct register_set 
 	uint64_t word;
 
 	for (uint64_t slot = roundup(search->low, WORD); slot < end && slot - search->low < MAX_SCAN_SIZE; slot += WORD)
-		if (memory_word(search->modules->dump, slot, &word) && module_at(search->modules, word) &&
-		    try_slot(search, slot, word, caller))
+		if (memory_word(search->modules->dump, slot, &word) &&
+		    module_at(search->modules, word & ~search->modules->dump->signature_bits) &&
+		    try_slot(search, slot, without_signature(search->modules, word), caller))
 			return true;
 	return false;
 }
@@ -171,9 +192,10 @@ static bool follow_frame_pointer(const struct search *search, struct register_se
 	    frame >= search->high || frame % WORD || !memory_word(modules->dump, frame, &outer) ||
 	    !memory_word(modules->dump, frame + WORD, &address))
 		return false;
-	*caller = returned_to(search->arch, frame + WORD, address);
+	address = without_signature(modules, address);
+	*caller = returned_to(search, frame + WORD, address);
 	register_put(caller, search->arch->frame_pointer, outer);
-	if (is_signal_trampoline(modules, address, frame + 2 * WORD))
+	if (is_signal_trampoline(modules, address, caller->values[search->arch->sp]))
 		return true;
 	if (!may_be_return_address(modules, address))
 		return false;
@@ -211,7 +233,7 @@ bool guess_caller(struct modules *modules, const struct thread *thread, const st
 	/* Code that keeps no frame pointer leaves its caller's in the register, and following that skips the caller. */
 	bool has_link = follow_frame_pointer(&search, &linked);
 	*trust = TRUST_SCAN;
-	if (scan(&search, has_link ? linked.values[arch->sp] - WORD : search.high, caller))
+	if (scan(&search, has_link ? registers->values[arch->frame_pointer] + WORD : search.high, caller))
 		return true;
 	if (has_link) {
 		*caller = linked;
@@ -232,7 +254,7 @@ static bool is_untouched(const struct dump *dump, uint64_t start, uint64_t pc)
 			return false;
 		uint64_t written = instruction.clobbered;
 		for (unsigned int i = 0; i < instruction.effect_count; i++)
-			if (instruction.effects[i].kind != EFFECT_STORE && instruction.effects[i].kind != EFFECT_SPOIL)
+			if (!effect_writes_memory(&instruction.effects[i]))
 				written |= REGISTER_BIT(instruction.effects[i].target);
 		if (instruction.flow != FLOW_RETURN &&
 		    written & (dump->arch->callee_saved | REGISTER_BIT(dump->arch->sp)))
@@ -246,8 +268,10 @@ bool guess_fresh_call(struct modules *modules, const struct register_set *regist
 	const struct arch *arch = modules->dump->arch;
 	uint64_t pc = registers->values[arch->pc], sp = registers->values[arch->sp], address;
 
-	if (!memory_word(modules->dump, sp, &address) ||
-	    !(may_be_return_address(modules, address) || is_signal_trampoline(modules, address, sp + WORD)))
+	if (!register_get(registers, arch->link_register, &address) && !memory_word(modules->dump, sp, &address))
+		return false;
+	if (!may_be_return_address(modules, address) &&
+	    !is_signal_trampoline(modules, address, sp + arch->return_address_size))
 		return false;
 	/* glibc ends the FDE of clone() before the system call, where the parent of a new thread is often found. */
 	if (address_is_code(modules, pc) &&

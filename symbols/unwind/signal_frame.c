@@ -2,15 +2,22 @@
 #include "dump/memory.h"
 #include "symbols/unwind/step.h"
 
-#define MAX_CONTEXT_SIZE 1024
-
 bool looks_like_signal_frame(const struct dump *dump, uint64_t sp)
 {
-	size_t size = dump->arch->signal_info_offset;
-	uint8_t context[MAX_CONTEXT_SIZE];
+	uint8_t bytes[ARCH_MAX_SIGNAL_FRAME];
 
-	return size <= sizeof(context) && memory_ok(memory_read(dump, sp, context, size)) &&
-	       dump->arch->is_signal_frame(context, sp);
+	return memory_ok(memory_read(dump, sp, bytes, dump->arch->signal_frame_size)) &&
+	       dump->arch->is_signal_frame(bytes, sp);
+}
+
+bool frame_signal_trap(const struct dump *dump, const struct frame *trampoline, struct signal_trap *out)
+{
+	uint8_t bytes[ARCH_MAX_SIGNAL_FRAME];
+
+	if (!memory_ok(memory_read(dump, trampoline->sp, bytes, dump->arch->signal_frame_size)))
+		return false;
+	*out = dump->arch->signal_trap(bytes);
+	return true;
 }
 
 bool is_signal_trampoline(struct modules *modules, uint64_t return_address, uint64_t sp)

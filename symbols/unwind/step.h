@@ -17,11 +17,16 @@ enum step_result {
 /* unwind.c */
 struct register_set frame_register_set(const struct frame *frame);
 
+/* A return address less its signature. What is then no code either comes back as it is. */
+uint64_t without_signature(const struct modules *modules, uint64_t address);
+
 /* cfi.c */
 bool cfi_covers(struct modules *modules, uint64_t pc);
 enum step_result cfi_step(struct modules *modules, uint64_t pc, const struct register_set *registers,
                           struct register_set *caller);
 bool cfi_frame_address(struct modules *modules, uint64_t pc, const struct register_set *registers, uint64_t *cfa);
+/* Where the return address is stored. False while it is in a register. */
+bool cfi_return_slot(struct modules *modules, uint64_t pc, const struct register_set *registers, uint64_t *slot);
 bool cfi_marks_signal_frame(struct modules *modules, uint64_t pc);
 bool cfi_uses_frame_pointer(struct modules *modules, uint64_t pc);
 
@@ -40,7 +45,8 @@ enum step_result libunwind_step(struct libunwind_engine *engine, uint64_t pc, co
 bool is_in_entry_point(const struct dump *dump, uint64_t pc);
 /* A guess loses the frame pointer. Where a caller needs it, its prologue tells how far above sp it was. */
 void guess_frame_pointer(struct modules *modules, struct register_set *registers);
-/* For an interrupted frame whose return address is still on top: a call to what is not code, or a short leaf. */
+/* For an interrupted frame whose return address is where the call left it: a call to what is not code, or a short leaf.
+ */
 bool guess_fresh_call(struct modules *modules, const struct register_set *registers, struct register_set *caller);
 /*
  * Looks for a caller from the registers' sp upwards. Their pc is the frame that lacks CFI, and is left unknown when the

@@ -15,6 +15,7 @@
 #define MAX_TOTAL_FRAMES (1 << 22)
 #define MIN_FRAMES 64
 #define MAX_STACK_SWITCHES 32
+#define MAX_POPPED_FRAME 65536
 /* A stack longer than this keeps the list that it was built in. */
 #define MAX_COPIED_FRAMES 4096
 
@@ -93,10 +94,18 @@ struct register_set frame_register_set(const struct frame *frame)
 	struct register_set set = {0};
 	uint64_t value;
 
-	for (unsigned int number = 0; number < ARCH_MAX_REGISTERS; number++)
+	/* The pc has the highest number. */
+	for (unsigned int number = 0; number <= frame->registers->pc; number++)
 		if (frame_register(frame, number, &value))
 			register_put(&set, number, value);
 	return set;
+}
+
+uint64_t without_signature(const struct modules *modules, uint64_t address)
+{
+	uint64_t plain = address & ~modules->dump->signature_bits;
+
+	return plain != address && address_is_code(modules, plain) ? plain : address;
 }
 
 static const struct frame *last_frame(const struct walk *walk)
@@ -168,11 +177,11 @@ static bool guess_past_lost_frame(struct walk *walk, struct register_set from)
 }
 
 /* `returned` has the registers as they would be after a return to the bad address. */
-static bool step_over_smashed_slot(struct walk *walk, struct register_set returned)
+static bool step_over_smashed_slot(struct walk *walk, struct register_set returned, uint64_t slot)
 {
 	struct stack *stack = walk->stack;
 	uint64_t value = returned.values[walk->arch->pc];
-	uint64_t slot = returned.values[walk->arch->sp] - walk->arch->return_address_size;
+
 	const struct module *module = module_at(walk->modules, value);
 
 	/* After a guess, the fault may as well be the guess's. So may it be an unverified file's. */
@@ -187,15 +196,31 @@ static bool step_over_smashed_slot(struct walk *walk, struct register_set return
 	return value && guess_past_lost_frame(walk, returned);
 }
 
+/* Where the bad pc was, if a return has just taken it from the stack. A link register is saved anywhere in its frame.
+ */
+static bool find_popped_slot(const struct walk *walk, uint64_t *slot)
+{
+	const struct dump *dump = walk->modules->dump;
+	const struct frame *frame = last_frame(walk);
+	uint64_t reach = walk->arch->return_address_size, word;
+
+	if (register_get(&walk->registers, walk->arch->link_register, &word) &&
+	    !((word ^ frame->pc) & ~dump->signature_bits))
+		reach = MAX_POPPED_FRAME;
+	for (*slot = frame->sp - sizeof(word); frame->sp - *slot <= reach && memory_word(dump, *slot, &word);
+	     *slot -= sizeof(word))
+		if (!((word ^ frame->pc) & ~dump->signature_bits))
+			return true;
+	return false;
+}
+
 static bool step_from_bad_pc(struct walk *walk)
 {
 	const struct frame *frame = last_frame(walk);
-	uint64_t popped;
-	bool just_returned = memory_word(walk->modules->dump, frame->sp - walk->arch->return_address_size, &popped) &&
-	                     popped == frame->pc;
+	uint64_t slot;
 
-	if (just_returned)
-		return step_over_smashed_slot(walk, walk->registers);
+	if (find_popped_slot(walk, &slot))
+		return step_over_smashed_slot(walk, walk->registers, slot);
 	lose_frames(walk, "0x%" PRIx64 " is not code, and no call led there", frame->pc);
 	return guess_past_lost_frame(walk, walk->registers);
 }
@@ -252,10 +277,9 @@ static bool step_after_failure(struct walk *walk)
 {
 	const struct dump *dump = walk->modules->dump;
 	const struct frame *frame = last_frame(walk);
-	uint64_t cfa;
+	uint64_t slot;
 
-	if (cfi_frame_address(walk->modules, frame_lookup_pc(frame), &walk->registers, &cfa)) {
-		uint64_t slot = cfa - walk->arch->return_address_size;
+	if (cfi_return_slot(walk->modules, frame_lookup_pc(frame), &walk->registers, &slot)) {
 
 		lose_frames(walk, "the return address at 0x%" PRIx64 " is %s", slot,
 		            memory_ok(memory_probe(dump, slot)) ? "not where the unwind information says"
@@ -298,9 +322,16 @@ static bool step(struct walk *walk)
 	case STEP_DONE:
 		break;
 	}
-	if (is_return_address(walk->modules, caller.values[walk->arch->pc]))
+	if (is_return_address(walk->modules, caller.values[walk->arch->pc]) ||
+	    is_signal_trampoline(walk->modules, caller.values[walk->arch->pc], caller.values[walk->arch->sp]))
 		return advance(walk, &caller, trust);
-	return step_over_smashed_slot(walk, caller);
+
+	uint64_t slot;
+
+	if (cfi_return_slot(walk->modules, frame_lookup_pc(frame), &walk->registers, &slot))
+		return step_over_smashed_slot(walk, caller, slot);
+	lose_frames(walk, "the return address 0x%" PRIx64 " follows no call", caller.values[walk->arch->pc]);
+	return caller.values[walk->arch->pc] && guess_past_lost_frame(walk, caller);
 }
 
 static void keep_frames(struct unwinder *unwinder, struct stack *stack)

@@ -45,6 +45,8 @@ const struct stack *unwind_thread(struct unwinder *unwinder, const struct thread
 /* False when the register's value in this frame is not known: above an interrupted frame, only callee-saved ones are.
  */
 bool frame_register(const struct frame *frame, unsigned int number, uint64_t *value);
+/* False when the signal frame is not in the core. */
+bool frame_signal_trap(const struct dump *dump, const struct frame *trampoline, struct signal_trap *out);
 const char *frame_trust_name(enum frame_trust trust);
 
 /* Whether `pc` is the instruction that was about to run, and not a return address. */

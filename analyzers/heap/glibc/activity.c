@@ -72,14 +72,13 @@ static void add_interrupted_frames(struct glibc *glibc, const struct thread *thr
 
 	for (size_t i = 1; i < stack->frames.count; i++) {
 		const struct frame *frame = &stack->frames.items[i];
-		uint64_t trap = 0;
+		struct signal_trap trap = {0};
 
 		if (frame->trust != TRUST_SIGNAL)
 			continue;
-		/* The kernel records a trap number for faults alone. */
-		memory_word(dump, frame[-1].sp + dump->arch->signal_trap_offset, &trap);
+		frame_signal_trap(dump, &frame[-1], &trap);
 
-		struct runner *runner = trap ? NULL : add_runner(glibc, thread, frame->pc, frame->sp);
+		struct runner *runner = trap.faulted ? NULL : add_runner(glibc, thread, frame->pc, frame->sp);
 
 		for (unsigned int number = 0; runner && number < dump->arch->register_count; number++)
 			frame_register(frame, number, &runner->registers[number]);

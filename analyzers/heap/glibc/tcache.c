@@ -60,20 +60,27 @@ static bool is_counting_tcache(struct glibc *glibc, uint64_t value)
 	       room[0] && room[0] == room[1] && room[0] == room[2] && room[0] == room[3];
 }
 
-/* Static TLS lies below the thread pointer. Returns the address of the nearest word that matches, or 0. */
+/* Returns the address of the word of static TLS that matches and is nearest to the thread pointer, or 0. */
 static uint64_t search_tls(struct glibc *glibc, const struct thread *thread, bool (*matches)(struct glibc *, uint64_t))
 {
-	uint64_t words[64], at = thread->thread_pointer;
+	bool upwards = glibc->dump->arch->tls_follows_thread_pointer;
+	uint64_t words[64];
 
-	for (; thread->thread_pointer - at < TLS_SEARCH_LIMIT; at -= WORD) {
-		size_t count = (at - 1) % sizeof(words) / WORD + 1;
+	for (uint64_t done = 0; done < TLS_SEARCH_LIMIT;) {
+		/* Aligned pieces never reach into a page that TLS does not. */
+		uint64_t edge = upwards ? thread->thread_pointer + done : thread->thread_pointer - done;
+		size_t count = (upwards ? ~edge : edge - 1) % sizeof(words) / WORD + 1;
+		uint64_t start = upwards ? edge : edge - count * WORD;
 
-		at -= (count - 1) * WORD;
-		if (!memory_ok(memory_read(glibc->dump, at - WORD, words, count * WORD)))
+		if (!memory_ok(memory_read(glibc->dump, start, words, count * WORD)))
 			return 0;
-		while (count--)
-			if (matches(glibc, words[count]))
-				return at - WORD + count * WORD;
+		for (size_t i = 0; i < count; i++) {
+			size_t index = upwards ? i : count - 1 - i;
+
+			if (matches(glibc, words[index]))
+				return start + index * WORD;
+		}
+		done += count * WORD;
 	}
 	return 0;
 }
@@ -150,8 +157,10 @@ const struct tcaches *tcaches_find(struct glibc *glibc)
 	tcaches->complete = true;
 	EACH (thread, &dump->threads) {
 		/* A thread without a thread pointer, such as an io_uring worker, cannot have called malloc(). */
-		if (!thread->thread_pointer)
+		if (!thread->thread_pointer) {
+			tcaches->complete &= dump->arch->prstatus_thread_pointer != NO_REGISTER;
 			continue;
+		}
 		if (!memory_word(dump, thread->thread_pointer + offset, &address))
 			tcaches->complete = false;
 		else if (address && region_at(glibc, address))

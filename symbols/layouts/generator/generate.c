@@ -1,4 +1,4 @@
-/* A build step: `generate OUTPUT PROBE...` writes the tables of public.h as C, one for each probe's CPU. */
+/* A build step: `generate OUTPUT [CPU=]PROBE...` writes the tables of public.h as C, one for each probe's CPU. */
 #include <dwarf.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -17,7 +17,8 @@ static const char *const public_prefixes[] = {
 struct generator {
 	struct arena *arena;
 	FILE *out;
-	struct map names; /* layout -> the name of its C object */
+	struct map names;           /* layout -> the name of its C object */
+	struct strings definitions; /* numbered by their place */
 };
 
 static bool is_public(const char *name)
@@ -33,55 +34,69 @@ static const char *quoted(struct generator *generator, const char *identifier)
 	return identifier ? arena_printf(generator->arena, "\"%s\"", identifier) : "NULL";
 }
 
+/* Returns the object's name. The CPUs share what is alike, since each pointer costs a relocation as the program starts.
+ */
+static const char *define(struct generator *generator, const char *type, const char *suffix, const char *value)
+{
+	size_t number = 0;
+
+	while (number < generator->definitions.count && !text_equal(generator->definitions.items[number], value))
+		number++;
+	if (number == generator->definitions.count) {
+		LIST_PUSH(generator->arena, &generator->definitions, value);
+		fprintf(generator->out, "static const struct %s object_%zu%s = {\n%s};\n", type, number, suffix, value);
+	}
+	return arena_printf(generator->arena, "object_%zu", number);
+}
+
 /* Writes a layout once, after those that it holds, and returns an expression for its address. */
 static const char *write_layout(struct generator *generator, const struct layout *layout)
 {
 	char *address = layout ? map_get(&generator->names, (uintptr_t)layout) : "NULL";
+	const char *members = "";
 
 	if (address)
 		return address;
-	for (size_t i = 0; i < layout->member_count; i++)
-		write_layout(generator, layout->members[i].nested);
-
-	size_t number = generator->names.count;
-
-	fprintf(generator->out, "static const struct member members_%zu[] = {\n", number);
 	for (size_t i = 0; i < layout->member_count; i++) {
 		const struct member *member = &layout->members[i];
 
-		fprintf(generator->out,
-		        "\t{.name = \"%s\", .offset = %" PRIu64 ", .size = %" PRIu64 ", .count = %" PRIu64
-		        ", .kind = %u, "
-		        ".type = %s, .indirections = %u, .bit_offset = %u, .bit_size = %u, .nested = %s},\n",
-		        member->name, member->offset, member->size, member->count, member->kind,
-		        quoted(generator, member->type), member->indirections, member->bit_offset, member->bit_size,
-		        write_layout(generator, member->nested));
+		members = arena_printf(generator->arena,
+		                       "%s\t{.name = \"%s\", .offset = %" PRIu64 ", .size = %" PRIu64
+		                       ", .count = %" PRIu64 ", .kind = %u, .type = %s, .indirections = %u, "
+		                       ".bit_offset = %u, .bit_size = %u, .nested = %s},\n",
+		                       members, member->name, member->offset, member->size, member->count, member->kind,
+		                       quoted(generator, member->type), member->indirections, member->bit_offset,
+		                       member->bit_size, write_layout(generator, member->nested));
 	}
-	fprintf(generator->out,
-	        "};\nstatic const struct layout layout_%zu = {.name = \"%s\", .size = %" PRIu64 ", "
-	        ".source = LAYOUT_HEADERS, .origin = \"public headers\", .members = members_%zu, .member_count = "
-	        "%zu};\n",
-	        number, layout->name, layout->size, number, layout->member_count);
-	address = arena_printf(generator->arena, "&layout_%zu", number);
+
+	const char *value = arena_printf(
+		generator->arena,
+		"\t.name = \"%s\", .size = %" PRIu64 ", .source = LAYOUT_HEADERS, .origin = \"public headers\", "
+		".members = %s, .member_count = %zu\n",
+		layout->name, layout->size, define(generator, "member", "[]", members), layout->member_count);
+
+	address = arena_printf(generator->arena, "&%s", define(generator, "layout", "", value));
 	map_put(generator->arena, &generator->names, (uintptr_t)layout, address);
 	return address;
 }
 
-static void write_enumerators(struct generator *generator, const struct indexed_type *type)
+static const char *enumerators_of(struct generator *generator, const struct indexed_type *type)
 {
+	const char *text = "";
 	Dwarf_Die die = type->die;
 	Dwarf_Die child;
 
 	if (dwarf_peel_type(&die, &die) != 0 || dwarf_tag(&die) != DW_TAG_enumeration_type)
-		return;
+		return text;
 	for (int end = dwarf_child(&die, &child); !end; end = dwarf_siblingof(&child, &child)) {
 		Dwarf_Attribute attribute;
 		Dwarf_Word value;
 
 		if (dwarf_formudata(dwarf_attr(&child, DW_AT_const_value, &attribute), &value) == 0)
-			fprintf(generator->out, "\t{\"%s\", \"%s\", (int64_t)UINT64_C(%" PRIu64 ")},\n", type->name,
-			        dwarf_diename(&child), value);
+			text = arena_printf(generator->arena, "%s\t{\"%s\", \"%s\", (int64_t)UINT64_C(%" PRIu64 ")},\n",
+			                    text, type->name, dwarf_diename(&child), value);
 	}
+	return text;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -91,11 +106,13 @@ static int compare_names(const void *a, const void *b)
 
 static bool write_table(struct generator *generator, const char *probe, int number, struct error *error)
 {
+	const char *equals = probe[0] == '/' ? NULL : strchr(probe, '=');
+	const char *cpu = equals ? arena_strndup(generator->arena, probe, (size_t)(equals - probe)) : NULL;
 	struct dwarf_files files = {0};
 	struct indexed_types types = {0};
 	struct strings layouts = {0};
 
-	if (!dwarf_files_add(generator->arena, &files, probe, error))
+	if (!dwarf_files_add(generator->arena, &files, equals ? equals + 1 : probe, error))
 		return false;
 
 	struct dwarf_reader *reader = files.items[0];
@@ -114,16 +131,17 @@ static bool write_table(struct generator *generator, const char *probe, int numb
 			LIST_PUSH(generator->arena, &layouts, write_layout(generator, layout));
 	}
 
+	const char *enumerators = "";
+
+	EACH (type, &types)
+		enumerators = arena_printf(generator->arena, "%s%s", enumerators, enumerators_of(generator, *type));
+	enumerators = define(generator, "public_enumerator", "[]", enumerators);
 	fprintf(generator->out, "static const struct layout *const layouts_%d[] = {\n", number);
 	EACH (layout, &layouts)
 		fprintf(generator->out, "\t%s,\n", *layout);
-	fprintf(generator->out, "};\nstatic const struct public_enumerator enumerators_%d[] = {\n", number);
-	EACH (type, &types)
-		write_enumerators(generator, *type);
 	fprintf(generator->out,
-	        "};\nstatic const struct public_abi abi_%d = {\"%s\", layouts_%d, %zu, enumerators_%d, "
-	        "ARRAY_COUNT(enumerators_%d)};\n",
-	        number, files.cpu, number, layouts.count, number, number);
+	        "};\nstatic const struct public_abi abi_%d = {\"%s\", layouts_%d, %zu, %s, ARRAY_COUNT(%s)};\n", number,
+	        cpu ? cpu : files.cpu, number, layouts.count, enumerators, enumerators);
 	return true;
 }
 
@@ -134,7 +152,7 @@ int main(int argc, char **argv)
 	struct error error;
 
 	if (!generator.out) {
-		fputs("usage: generate OUTPUT PROBE..., where OUTPUT can be written\n", stderr);
+		fputs("usage: generate OUTPUT [CPU=]PROBE..., where OUTPUT can be written\n", stderr);
 		return EXIT_FAILURE;
 	}
 	fputs("/* Generated from the installed headers. */\n#include \"symbols/layouts/public.h\"\n", generator.out);
