@@ -54,6 +54,14 @@ static bool is_named(const struct report *report, const struct report_thread *th
 	return thread_took_signal(report, thread);
 }
 
+static bool is_on_chain(const struct report *report, uint64_t address)
+{
+	EACH (link, &report->chain)
+		if (link->has_value && link->value == address)
+			return true;
+	return false;
+}
+
 static struct ties ties_of(const struct report *report, const struct report_thread *thread, const struct owned *owned)
 {
 	struct ties ties = {0};
@@ -65,14 +73,14 @@ static struct ties ties_of(const struct report *report, const struct report_thre
 	for (size_t i = 0; owned && i < owned->count; i++)
 		add_wait(&ties, owned->items[i]->address ? "holds" : "has not reached", owned->items[i]);
 	EACH (finding, &report->findings) {
-		bool freed = finding->freed_by == thread->tid;
-
-		if (finding->has_object && freed)
+		if (!finding->has_object)
+			continue;
+		if (thread_took_signal(report, thread) && is_on_chain(report, finding->object_address))
+			add_tie(&ties, "reached", finding->object_type, finding->object_address, false);
+		if (finding->freed_by == thread->tid)
 			add_tie(&ties, "freed", finding->object_type, finding->object_address, true);
-		if (finding->has_object && finding_names(finding, thread->tid) &&
-		    (!freed || thread_took_signal(report, thread)))
-			add_tie(&ties, thread_took_signal(report, thread) ? "reached" : "involved with",
-			        finding->object_type, finding->object_address, false);
+		if (!ties.count && finding_names(finding, thread->tid))
+			add_tie(&ties, "involved with", finding->object_type, finding->object_address, false);
 	}
 	return ties;
 }

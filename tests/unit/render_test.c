@@ -240,6 +240,21 @@ Test(render, graph_merges_threads_with_the_same_ties_and_shows_who_holds_their_l
 	cr_expect_eq(graph.sources.items[1].threads.count, 1000);
 }
 
+Test(render, graph_of_a_cycle_ties_no_thread_to_a_lock_that_it_does_not_touch)
+{
+	struct finding *cycle = LIST_ADD(arena, &report.findings);
+
+	*cycle = (struct finding){.class = "deadlock", .has_object = true, .object_address = 0x5000};
+	LIST_PUSH(arena, &cycle->tids, 7);
+	report.threads.items[0].wait = (struct report_wait){.kind = "join", .owner = 8};
+	add_thread(8)->wait = (struct report_wait){.kind = "mutex", .address = 0x5000};
+
+	struct thread_graph graph = thread_graph_of(arena, &report);
+
+	cr_assert_eq(graph.sources.items[0].edges.count, 1);
+	cr_expect_str_eq(graph.targets.items[graph.sources.items[0].edges.items[0].target].type, GRAPH_THREAD_END);
+}
+
 Test(render, graph_of_many_objects_is_cut_short_and_says_so)
 {
 	for (int tid = 100; tid < 1100; tid++) {
