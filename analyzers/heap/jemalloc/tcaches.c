@@ -8,7 +8,6 @@
 
 #define MOST_TCACHES 65536
 #define MOST_CACHED_OF_A_CLASS (1 << 20)
-#define LARGEST_CACHED (UINT64_C(8) << 20)
 /* A state and four counters lie between. */
 #define TCACHE_AFTER_LEAF_CACHE (LEAF_CACHE_SIZE + 5 * WORD)
 #define TCACHE_WITHIN 2048
@@ -16,6 +15,7 @@
 #define OLD_RINGS_AT_MOST (7 * WORD)
 #define SMALLEST_LARGE (UINT64_C(4) << JEMALLOC_PAGE_SHIFT)
 #define BIN_SIZE (3 * WORD)
+#define BINS_SAMPLED 8
 #define FRAMES_IN_ALLOCATOR 16
 
 /*
@@ -161,7 +161,20 @@ static bool read_stack(const struct jemalloc *jemalloc, uint64_t bins, uint64_t 
 		return false;
 	*size = is_old ? (words[0] >> 32) * WORD : words[0] ? (uint16_t)((words[2] >> 32) - words[0]) : 0;
 	*top = is_old ? words[2] - *size : words[0];
-	return *size <= UINT16_MAX;
+	/* 5.3 also marks where the stack is full. */
+	return *size <= (is_old ? UINT16_MAX : (uint16_t)((words[2] >> 32) - (words[2] >> 16)));
+}
+
+/* 5.3.1 has fewer bins than 5.3.0, and keeps each one's capacity in what was padding. */
+static uint64_t largest_with_a_bin(const struct jemalloc *jemalloc, const struct tcache *tcache)
+{
+	uint64_t capacity = 0;
+
+	if (jemalloc->layout == JEMALLOC_5_2)
+		return UINT64_MAX;
+	for (uint64_t i = 1; i <= BINS_SAMPLED && !capacity; i++)
+		memory_number(jemalloc->dump, tcache->bins + i * BIN_SIZE - 2, 2, &capacity);
+	return capacity ? UINT64_C(32) << 10 : UINT64_C(8) << 20;
 }
 
 static bool read_bin(struct jemalloc *jemalloc, struct tcache *tcache, unsigned int size_class,
@@ -192,14 +205,12 @@ const struct cached_blocks *jemalloc_cached(struct jemalloc *jemalloc, unsigned 
 	struct cached_blocks *cached = ARENA_NEW(jemalloc->dump->arena, struct cached_blocks);
 
 	jemalloc->cached[size_class] = cached;
-	cached->complete = true;
-	if (jemalloc->class_sizes[size_class] > LARGEST_CACHED)
-		return cached;
 	if (!jemalloc->tcaches_listed)
 		list_tcaches(jemalloc);
 	cached->complete = jemalloc->tcaches_complete;
 	EACH (tcache, &jemalloc->tcaches)
-		cached->complete &= read_bin(jemalloc, tcache, size_class, cached);
+		if (jemalloc->class_sizes[size_class] <= largest_with_a_bin(jemalloc, tcache))
+			cached->complete &= read_bin(jemalloc, tcache, size_class, cached);
 	return cached;
 }
 
