@@ -58,8 +58,10 @@ expect 'a search keeps the stacks that have every word' "$(<page)" '*>1 of * sta
 expect 'and hides the others' "$(grep '^<details' page | grep -v 'hidden=""')" '<details*SIGSEGV*</summary>'
 expect 'and marks the frames' "$(grep 'match"' page)" '*ibv_destroy_ah*'
 
-loaded "threads.html#search=$(jq '.threads[500].tid' threads.json)" >page
-expect 'a thread is found inside its group' "$(grep '^<details' page | grep -v 'hidden=""')" '*<b>1000 threads</b>*'
+# Some of the crowd may still be on their way to the place where most of it waits.
+tid=$(jq '.threads | group_by([.frames[].pc]) | max_by(length) | map(.tid) | sort | .[length / 2 | floor]' threads.json)
+loaded "threads.html#search=$tid" >page
+expect 'a thread is found inside its group' "$(grep '^<details' page | grep -v 'hidden=""')" "*$tid*<b>[0-9]* threads</b>*"
 
 # The second line of defence: what did get into the page could neither run nor load.
 echo 'document.title = "ran"' >outside.js
