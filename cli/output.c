@@ -17,7 +17,8 @@ static bool names_file(const struct strings *paths, const struct stat *file)
 	struct stat other;
 
 	EACH (path, paths)
-		if (!stat(*path, &other) && other.st_dev == file->st_dev && other.st_ino == file->st_ino)
+		if (!(text_equal(*path, "-") ? fstat(STDIN_FILENO, &other) : stat(*path, &other)) &&
+		    other.st_dev == file->st_dev && other.st_ino == file->st_ino)
 			return true;
 	return false;
 }

@@ -1,10 +1,8 @@
 #include "dump/core_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define CACHE_PAGE 4096
@@ -28,37 +26,14 @@ static void close_file(void *file)
 	close(((struct core_file *)file)->descriptor);
 }
 
-static bool check_kind(const char *path, const struct stat *status, struct error *error)
-{
-	if (S_ISDIR(status->st_mode))
-		return error_set(error, "name a core file inside it", "%s is a folder", path);
-	if (!S_ISREG(status->st_mode))
-		return error_set(error, "save the core to a file and name that", "%s is not a regular file", path);
-	if (status->st_size == 0)
-		return error_set(error, "check `ulimit -c` and the free disk space, then capture the crash again",
-		                 "%s is empty", path);
-	return true;
-}
-
-struct core_file *core_file_open(struct arena *arena, const char *path, struct error *error)
+struct core_file *core_file_adopt(struct arena *arena, int descriptor, uint64_t size)
 {
 	struct core_file *file = ARENA_NEW(arena, struct core_file);
-	struct stat status;
 
-	/* Look before opening: to open a device may already change it. */
-	if (stat(path, &status) == 0 && !check_kind(path, &status, error))
-		return NULL;
-	file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (file->descriptor >= 0)
-		arena_defer(arena, close_file, file);
-	if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0) {
-		error_set(error,
-		          errno == EACCES ? "run as the core's owner, or have it made readable" : "check the path",
-		          "cannot open %s: %s", path, strerror(errno));
-		return NULL;
-	}
 	file->arena = arena;
-	file->size = (uint64_t)status.st_size;
+	file->descriptor = descriptor;
+	file->size = size;
+	arena_defer(arena, close_file, file);
 	return file;
 }
 

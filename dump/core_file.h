@@ -2,13 +2,13 @@
 #ifndef DUMP_CORE_FILE_H
 #define DUMP_CORE_FILE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/arena.h"
-#include "base/error.h"
 
-/* NULL, with `error` set, unless `path` is a readable regular file with something in it. */
-struct core_file *core_file_open(struct arena *arena, const char *path, struct error *error);
+/* The arena closes the descriptor. */
+struct core_file *core_file_adopt(struct arena *arena, int descriptor, uint64_t size);
 uint64_t core_file_size(const struct core_file *file);
 /* False unless all of the bytes are there. */
 bool core_file_read(struct core_file *file, uint64_t offset, void *buffer, size_t size);

@@ -14,22 +14,6 @@
 
 static const char capture_again[] = "capture the crash again with `ulimit -c unlimited` and enough free disk space";
 
-static const char *compression_of(const uint8_t *start, size_t size)
-{
-	static const struct {
-		const char *name;
-		const char *magic;
-	} formats[] = {{"gzip", "\x1f\x8b\x08"},
-	               {"zstd", "\x28\xb5\x2f\xfd"},
-	               {"xz", "\xfd\x37zXZ"},
-	               {"lz4", "\x04\x22\x4d\x18"}};
-
-	for (size_t i = 0; i < ARRAY_COUNT(formats); i++)
-		if (size >= strlen(formats[i].magic) && memcmp(start, formats[i].magic, strlen(formats[i].magic)) == 0)
-			return formats[i].name;
-	return NULL;
-}
-
 static const char *machine_name(const struct dump *dump, uint16_t machine)
 {
 	static const struct {
@@ -52,14 +36,6 @@ static bool read_header(struct dump *dump, Elf64_Ehdr *header, struct error *err
 	if (!core_file_read(dump->memory->file, 0, header, size))
 		return error_set(error, "check the disk and copy the core again", "cannot read %s", dump->path);
 
-	const char *compression = compression_of(header->e_ident, size);
-
-	if (compression)
-		return error_set(error, "unpack it and name the result", "%s is compressed with %s", dump->path,
-		                 compression);
-	if (size < SELFMAG || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
-		return error_set(error, "name a core that the kernel or gcore wrote", "%s is not an ELF core file",
-		                 dump->path);
 	if (size < sizeof(*header))
 		return error_set(error, capture_again, "%s is truncated inside its ELF header", dump->path);
 
@@ -171,24 +147,34 @@ static bool read_program_headers(struct dump *dump, const Elf64_Ehdr *elf_header
 	return true;
 }
 
-struct dump *dump_open(struct arena *arena, const char *path, struct error *error)
+struct dump *dump_from_input(struct arena *arena, const struct input *input, struct error *error)
 {
 	struct dump *dump = ARENA_NEW(arena, struct dump);
 	Elf64_Ehdr header = {0};
 	uint64_t page_size;
 
+	if (!input->core) {
+		error_set(error, "name a core that the kernel or gcore wrote", "%s is not an ELF core file",
+		          input->name);
+		return NULL;
+	}
 	dump->arena = arena;
-	dump->path = arena_strdup(arena, path);
+	dump->input = input;
+	dump->path = input->name;
 	dump->gaps = ARENA_NEW(arena, struct gaps);
 	dump->gaps->arena = arena;
 	dump->memory = ARENA_NEW(arena, struct memory);
-	dump->memory->file = core_file_open(arena, path, error);
-	if (!dump->memory->file || !read_header(dump, &header, error))
+	dump->memory->file = input->core;
+	if (!read_header(dump, &header, error))
 		return NULL;
 	/* The kernel writes no sections, but for the one that carries a large segment count. */
 	dump->from_debugger = header.e_shstrndx != SHN_UNDEF;
 	if (!read_program_headers(dump, &header, error))
 		return NULL;
+	if (input->cut_off)
+		gap_add(dump->gaps, "truncated", "Copy it again, and compare its size with the original's.",
+		        "The compressed stream or archive was cut off%s.",
+		        dump->truncated ? "" : " after the core's memory, so its checksum and later members are lost");
 	drop_overlapping_segments(dump);
 	RANGES_SORT(&dump->files);
 	dump->from_emulator = !dump->from_debugger && !dump->truncated && !dump->files.count &&
@@ -199,6 +185,13 @@ struct dump *dump_open(struct arena *arena, const char *path, struct error *erro
 
 	dump->page_size = plausible ? page_size : 4096;
 	return dump;
+}
+
+struct dump *dump_open(struct arena *arena, const char *path, struct error *error)
+{
+	const struct input *input = input_open(arena, path, error);
+
+	return input ? dump_from_input(arena, input, error) : NULL;
 }
 
 const struct segment *dump_segment_at(const struct dump *dump, uint64_t address)

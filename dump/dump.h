@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/gaps.h"
 #include "dump/arch/arch.h"
+#include "dump/input/input.h"
 
 /* A PT_LOAD. gcore writes none for mappings that it leaves out. */
 struct segment {
@@ -69,7 +70,8 @@ enum birth {
 struct dump {
 	struct arena *arena;
 	struct gaps *gaps;
-	const char *path;
+	const struct input *input;
+	const char *path; /* the input's name */
 	const struct arch *arch;
 	uint64_t page_size;
 	uint64_t signature_bits; /* of a return address, which may hold a signature */
@@ -92,6 +94,8 @@ struct dump {
 };
 
 /* NULL, with `error` set, for anything that is not a core of a supported CPU. A damaged core opens with gaps. */
+struct dump *dump_from_input(struct arena *arena, const struct input *input, struct error *error);
+/* input_open(), then that. */
 struct dump *dump_open(struct arena *arena, const char *path, struct error *error);
 
 /* Where a tagged pointer leads. Any other value, and one that leads to no mapping, comes back as it is. */

@@ -166,18 +166,37 @@ static bool try_sysroot(struct module *module, const char *sysroot)
 	       try_path(module, arena_printf(arena, "%s/%s", sysroot, text_file_name(path)));
 }
 
+/* By build id, so that no link in the archive needs following. By name for lack of one, or to report a mismatch. */
+static bool try_enclosed(const struct modules *modules, struct module *module)
+{
+	EACH (enclosed, &modules->cache->enclosed)
+		if (text_equal(enclosed->build_id, module->build_id) && try_file(module, enclosed->file))
+			return true;
+	EACH (enclosed, &modules->cache->enclosed)
+		if (text_equal(text_file_name(enclosed->file->path), text_file_name(module->path)) &&
+		    try_file(module, enclosed->file))
+			return true;
+	return false;
+}
+
+static bool try_this_machine(const struct modules *modules, struct module *module)
+{
+	struct arena *arena = modules->dump->arena;
+	struct elf_file *recorded = elf_file_open(arena, module->path);
+
+	return (recorded && adopt(module, recorded)) ||
+	       try_path(module, path_beside(arena, modules->dump->path, text_file_name(module->path)));
+}
+
 void module_find_binary(struct modules *modules, struct module *module, struct elf_file *given)
 {
 	const struct module_search *search = &modules->search;
 	struct arena *arena = modules->dump->arena;
 	const char *name = text_file_name(module->path);
 
-	if (try_file(module, given) || (search->sysroot && try_sysroot(module, search->sysroot)))
-		return;
-	struct elf_file *recorded = elf_file_open(arena, module->path);
-	if (recorded && adopt(module, recorded))
-		return;
-	if (try_path(module, path_beside(arena, modules->dump->path, name)) ||
+	if (try_file(module, given) || try_enclosed(modules, module) ||
+	    (search->sysroot && try_sysroot(module, search->sysroot)) ||
+	    (!modules->dump->input->is_bundle && try_this_machine(modules, module)) ||
 	    (search->executable && try_path(module, path_beside(arena, search->executable, name))))
 		return;
 	EACH (directory, &search->debug_dirs)

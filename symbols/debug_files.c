@@ -37,30 +37,61 @@ static struct debug_files *debug_files(struct module *module)
 struct identity {
 	const char *build_id;
 	uint32_t checksum;
+	const struct elf_file *binary; /* which has that build id too */
 };
+
+static bool has_dwarf(struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return elf_file_section(file, ".debug_info", &header) || elf_file_section(file, ".zdebug_info", &header);
+}
+
+static bool matches(struct elf_file *file, const struct identity *identity)
+{
+	GElf_Shdr header;
+
+	if (identity->build_id ? !text_equal(identity->build_id, elf_file_build_id(file))
+	                       : identity->checksum != lzma_crc32(file->data, file->size, 0))
+		return false;
+	/* A debug link may name the stripped binary itself. */
+	return elf_file_section(file, ".symtab", &header) || has_dwarf(file) ||
+	       elf_file_section(file, ".debug_str", &header);
+}
 
 static struct elf_file *open_matching(struct arena *arena, const char *path, const struct identity *identity)
 {
 	struct elf_file *file = elf_file_open(arena, path);
-	GElf_Shdr header;
 
-	if (!file)
-		return NULL;
-	if (identity->build_id ? !text_equal(identity->build_id, elf_file_build_id(file))
-	                       : identity->checksum != lzma_crc32(file->data, file->size, 0))
-		return NULL;
-	/* A debug link may name the stripped binary itself. */
-	return elf_file_section(file, ".symtab", &header) || elf_file_section(file, ".debug_info", &header) ||
-	                       elf_file_section(file, ".debug_str", &header)
-	               ? file
-	               : NULL;
+	return file && matches(file, identity) ? file : NULL;
+}
+
+static struct elf_file *find_enclosed(const struct modules *modules, const struct identity *identity)
+{
+	struct elf_file *best = NULL;
+
+	EACH (enclosed, &modules->cache->enclosed) {
+		bool may_match =
+			identity->build_id ? text_equal(enclosed->build_id, identity->build_id) : !enclosed->build_id;
+
+		if (may_match && enclosed->file != identity->binary && !has_dwarf(best) &&
+		    matches(enclosed->file, identity))
+			best = enclosed->file;
+	}
+	return best;
+}
+
+/* Whether the folder of a file, and the paths that it records, mean anything on this machine. */
+static bool is_at_home(const struct modules *modules, const struct elf_file *file)
+{
+	return !file->is_enclosed || !modules->dump->input->is_bundle;
 }
 
 static struct elf_file *open_first(struct modules *modules, const struct strings *paths,
                                    const struct identity *identity)
 {
 	struct arena *arena = modules->dump->arena;
-	struct elf_file *file = NULL;
+	struct elf_file *file = find_enclosed(modules, identity);
 
 	EACH (directory, &modules->search.debug_dirs)
 		if (!file && identity->build_id)
@@ -76,7 +107,7 @@ static struct elf_file *find_separate(struct modules *modules, struct module *mo
 {
 	struct arena *arena = modules->dump->arena;
 	struct elf_file *binary = module->files->binary;
-	struct identity identity = {.build_id = module->build_id};
+	struct identity identity = {.build_id = module->build_id, .binary = binary};
 	Elf *elf = binary ? elf_file_elf(binary) : NULL;
 	const char *link = elf ? dwelf_elf_gnu_debuglink(elf, &identity.checksum) : NULL;
 	struct strings paths = {0};
@@ -85,11 +116,11 @@ static struct elf_file *find_separate(struct modules *modules, struct module *mo
 		identity.build_id = elf_file_build_id(binary);
 	if (!identity.build_id && !link)
 		return NULL;
-	if (link) {
+	if (link && is_at_home(modules, binary)) {
 		LIST_PUSH(arena, &paths, path_beside(arena, binary->path, link));
 		LIST_PUSH(arena, &paths, path_beside(arena, binary->path, arena_printf(arena, ".debug/%s", link)));
 		LIST_PUSH(arena, &paths, path_beside(arena, modules->dump->path, link));
-	} else {
+	} else if (!link) {
 		link = arena_printf(arena, "%s.debug", text_file_name(module->path));
 	}
 	EACH (directory, &modules->search.debug_dirs) {
@@ -162,46 +193,53 @@ static Dwarf *open_dwarf(struct elf_file *file)
 	return dwarf;
 }
 
-/*
- * dwz moves what several files share into one more. False if that is needed and absent: libdw would then open the
- * recorded path by itself, unchecked.
- */
-static bool attach_shared_dwarf(struct modules *modules, const struct elf_file *file, Dwarf *dwarf)
+struct elf_file *module_shared_debug_file(struct modules *modules, struct elf_file *file)
 {
 	struct arena *arena = modules->dump->arena;
 	struct strings paths = {0};
-	const char *link;
-	const void *id;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id);
+	GElf_Shdr header;
+	struct bytes record = {0};
 
-	if (size <= 0)
-		return true;
-	struct identity identity = {.build_id = build_id_format(arena, (struct bytes){id, (size_t)size})};
-	const char *under_debug_dir = strstr(link, "/.dwz/");
+	if (elf_file_section(file, ".gnu_debugaltlink", &header))
+		record = elf_file_bytes(file, header.sh_offset, header.sh_size);
 
-	if (link[0] == '/' && modules->search.sysroot)
-		LIST_PUSH(arena, &paths, arena_printf(arena, "%s%s", modules->search.sysroot, link));
-	LIST_PUSH(arena, &paths, link[0] == '/' ? link : path_beside(arena, file->path, link));
-	LIST_PUSH(arena, &paths, path_beside(arena, file->path, text_file_name(link)));
+	const char *path = bytes_string(record, 0);
+
+	if (!path)
+		return NULL;
+
+	const char *name = text_file_name(path), *under_debug_dir = strstr(path, "/.dwz/");
+	struct bytes id = {record.data + strlen(path) + 1, record.size - strlen(path) - 1};
+	struct identity identity = {.build_id = build_id_format(arena, id)};
+
+	if (path[0] == '/' && modules->search.sysroot)
+		LIST_PUSH(arena, &paths, arena_printf(arena, "%s%s", modules->search.sysroot, path));
+	if (is_at_home(modules, file)) {
+		LIST_PUSH(arena, &paths, path[0] == '/' ? path : path_beside(arena, file->path, path));
+		LIST_PUSH(arena, &paths, path_beside(arena, file->path, name));
+	}
 	EACH (directory, &modules->search.debug_dirs)
 		LIST_PUSH(arena, &paths,
-		          arena_printf(arena, "%s/%s", *directory,
-		                       under_debug_dir ? under_debug_dir : text_file_name(link)));
+		          arena_printf(arena, "%s/%s", *directory, under_debug_dir ? under_debug_dir : name));
+	return identity.build_id ? open_first(modules, &paths, &identity) : NULL;
+}
 
-	Dwarf *shared = identity.build_id ? open_dwarf(open_first(modules, &paths, &identity)) : NULL;
+/* False if a shared file is needed and absent: libdw would then open the recorded path by itself, unchecked. */
+static bool attach_shared_dwarf(struct modules *modules, struct elf_file *file, Dwarf *dwarf)
+{
+	const char *link;
+	const void *id;
+
+	if (dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &id) <= 0)
+		return true;
+
+	Dwarf *shared = open_dwarf(module_shared_debug_file(modules, file));
 	if (shared)
 		dwarf_setalt(dwarf, shared);
 	else
 		gap_add(modules->dump->gaps, "missing-debug-file", "Pass --debug-dir with the folder that holds it.",
 		        "The debug information in %s was not used, because it needs %s.", file->path, link);
 	return shared;
-}
-
-static bool has_dwarf(struct elf_file *file)
-{
-	GElf_Shdr header;
-
-	return elf_file_section(file, ".debug_info", &header) || elf_file_section(file, ".zdebug_info", &header);
 }
 
 Dwarf *module_dwarf(struct modules *modules, struct module *module)

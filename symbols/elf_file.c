@@ -96,7 +96,7 @@ static void release(void *handle)
 	struct elf_file *file = handle;
 
 	elf_end(file->elf);
-	if (file->is_mapped)
+	if (file->is_mapped && !file->is_enclosed)
 		munmap(file->data, file->size);
 }
 

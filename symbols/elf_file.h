@@ -29,6 +29,7 @@ struct elf_file {
 	uint8_t *data;
 	size_t size;
 	bool is_mapped;
+	bool is_enclosed; /* it came with the core, and `path` is no path on this machine */
 	struct program_headers headers;
 	Elf *elf;
 };

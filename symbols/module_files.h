@@ -35,7 +35,14 @@ struct module_files {
 	struct units *units;
 };
 
+/* An ELF file from the core's archive. */
+struct enclosed_elf {
+	struct elf_file *file;
+	const char *build_id; /* or NULL */
+};
+
 struct modules_cache {
+	LIST(struct enclosed_elf) enclosed;
 	struct map frame_rules; /* by pc */
 	struct map call_sites;  /* by return address */
 	struct map exits;       /* by function */
@@ -63,6 +70,8 @@ void module_find_binary(struct modules *modules, struct module *module, struct e
 /* The separate debug file, checked against the module. Finding it does not read its DWARF. NULL when there is none. */
 struct elf_file *module_debug_file(struct modules *modules, struct module *module);
 void module_set_debug_file(struct module *module, struct elf_file *file);
+/* dwz moves what several files share into one more: that of `file`, or NULL. Finding it does not read its DWARF. */
+struct elf_file *module_shared_debug_file(struct modules *modules, struct elf_file *file);
 /* The ELF file inside .gnu_debugdata, or NULL. */
 struct elf_file *module_mini_debug_file(struct module *module);
 /* DIRECTORY/.build-id/xx/yyyy followed by `suffix`. */

@@ -173,6 +173,20 @@ static void report_unchecked(const struct modules *modules)
 		}
 }
 
+static void open_enclosed_files(struct modules *modules)
+{
+	struct arena *arena = modules->dump->arena;
+
+	EACH (member, &modules->dump->input->files) {
+		struct elf_file *file = elf_file_from_memory(arena, member->name, member->data, member->size);
+
+		if (!file)
+			continue;
+		file->is_mapped = file->is_enclosed = true;
+		LIST_PUSH(arena, &modules->cache->enclosed, (struct enclosed_elf){file, elf_file_build_id(file)});
+	}
+}
+
 struct modules *modules_load(const struct dump *dump, const struct module_search *search, struct error *error)
 {
 	struct arena *arena = dump->arena;
@@ -190,12 +204,13 @@ struct modules *modules_load(const struct dump *dump, const struct module_search
 	modules->dump = dump;
 	modules->search = *search;
 	modules->cache = ARENA_NEW(arena, struct modules_cache);
-	if (!search->debug_dirs.count) {
+	if (!search->debug_dirs.count && (search->sysroot || !dump->input->is_bundle)) {
 		modules->search.debug_dirs = (struct strings){0};
 		LIST_PUSH(arena, &modules->search.debug_dirs,
 		          arena_printf(arena, "%s" SYSTEM_DEBUG_DIR, search->sysroot ? search->sysroot : ""));
 	}
 
+	open_enclosed_files(modules);
 	modules_discover(modules, given);
 	EACH (module, &modules->list) {
 		module_read_dynamic(*module);
