@@ -4,7 +4,6 @@ project(rdmacore-triage VERSION 0.1.0 LANGUAGES C)
 option(TRIAGE_TESTS "Build the fixtures and the tests" OFF)
 option(TRIAGE_SANITIZE "Build the program and the unit tests with ASan and UBSan" OFF)
 option(TRIAGE_WERROR "Treat warnings as errors" OFF)
-option(TRIAGE_RIGS "Also test races, hangs and linkage, and boot the Soft-RoCE guest" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)

@@ -25,11 +25,15 @@ median() {
 	sort -g "$1" | awk '{ value[NR] = $1 } END { print (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2 }'
 }
 
+eu_stack() {
+	prlimit --core=0 --cpu="$2" eu-stack -n 0 --core "$1"
+}
+
 # stacks_ms CORE GDB-MS: eu-stack's CPU time. It is stopped once it is the slower peer, since it can take minutes.
 stacks_ms() {
 	local TIMEFORMAT='%3U %3S'
-	{ time (ulimit -c 0 -t $((${2%.*} / 1000 + 1)) && eu-stack -n 0 --core "$1") &>/dev/null; } 2>&1 |
-		awk 'END { print ($1 + $2) * 1000 }' || true
+	{ time eu_stack "$1" $((${2%.*} / 1000 + 1)) &>/dev/null || true; } 2>"$scratch/time"
+	awk 'END { print ($1 + $2) * 1000 }' "$scratch/time"
 }
 
 # measure CORE [HIGHEST-RATIO HIGHEST-MIB]. With $faster_peer set, the peer is the faster of gdb and eu-stack.

@@ -75,17 +75,23 @@ struct strings process_arguments(const struct dump *dump)
 	return find_vectors(dump, &arguments, &environment) ? read_strings(dump, arguments) : (struct strings){0};
 }
 
-struct strings process_environment(const struct dump *dump)
+struct strings process_environment(struct modules *modules)
 {
 	struct vector arguments;
-	struct vector environment;
+	struct vector environment = {.count = MAX_START_WORDS};
+	struct symbol symbol;
 
-	return find_vectors(dump, &arguments, &environment) ? read_strings(dump, environment) : (struct strings){0};
+	/* setenv() moves the vector to the heap. */
+	if ((symbol_named(modules, NULL, "__environ", &symbol) &&
+	     memory_word(modules->dump, symbol.start, &environment.start)) ||
+	    find_vectors(modules->dump, &arguments, &environment))
+		return read_strings(modules->dump, environment);
+	return (struct strings){0};
 }
 
-const char *process_variable(const struct dump *dump, const char *name)
+const char *process_variable(struct modules *modules, const char *name)
 {
-	struct strings environment = process_environment(dump);
+	struct strings environment = process_environment(modules);
 
 	EACH (entry, &environment)
 		if (text_starts_with(*entry, name) && (*entry)[strlen(name)] == '=')

@@ -14,7 +14,7 @@
 
 static bool locks_are_off(struct triage *triage)
 {
-	return text_equal(process_variable(triage->dump, "MLX5_SINGLE_THREADED"), "1");
+	return text_equal(process_variable(triage->modules, "MLX5_SINGLE_THREADED"), "1");
 }
 
 /* libmlx5 prints its complaint and aborts. The text goes to stderr, but the code that printed it is on the stack. */

@@ -2,9 +2,6 @@
 find_program(JSONSCHEMA jsonschema HINTS /usr/bin REQUIRED)
 
 file(GLOB E2E_SOURCES CONFIGURE_DEPENDS *.c)
-if(NOT TRIAGE_RIGS)
-  list(FILTER E2E_SOURCES EXCLUDE REGEX "/(rigs|waits)_test\\.c$")
-endif()
 add_executable(e2e-tests ${E2E_SOURCES})
 target_link_libraries(e2e-tests PRIVATE triage PkgConfig::CRITERION)
 target_compile_definitions(e2e-tests PRIVATE
