@@ -108,11 +108,15 @@ static const struct api *stored_by(struct objects *objects, const struct functio
 	return NULL;
 }
 
-static bool is_producer(const char *name)
+static struct strings producer_names(struct objects *objects)
 {
-	const struct api *api = api_named(name);
+	struct strings names = {0};
 
-	return api && api->result;
+	for (const struct family *const *family = families; *family; family++)
+		for (const struct api *api = (*family)->apis; api < (*family)->apis + (*family)->api_count; api++)
+			if (api->result)
+				LIST_PUSH(objects->arena, &names, api->name);
+	return names;
 }
 
 const struct api *producer_elsewhere(struct objects *objects, const struct link *holder, const struct link *link,
@@ -126,7 +130,8 @@ const struct api *producer_elsewhere(struct objects *objects, const struct link 
 	    (link->origin != ORIGIN_GLOBAL && link->origin != ORIGIN_MEMBER))
 		return NULL;
 
-	struct functions functions = callers_of_imports(&objects->code, module, is_producer);
+	struct strings names = producer_names(objects);
+	struct functions functions = callers_of(&objects->code, module, &names);
 
 	*grade = link->origin == ORIGIN_GLOBAL ? CONFIRMED : LIKELY;
 	for (size_t i = 0; !api && i < functions.count; i++)

@@ -3,6 +3,7 @@
 #include <gelf.h>
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "dump/memory.h"
 
 #define MAX_TEXT ((uint64_t)16 << 20)
@@ -37,11 +38,10 @@ static void note_call(void *context, uint64_t address, uint64_t target)
 		LIST_PUSH(arena, &search->wrappers, range.start);
 }
 
-/* With `wanted`, notes the stubs in the PLT sections; without, the calls in the others. */
-static void scan_sections(struct search *search, struct module *module, bool (*wanted)(const char *name))
+/* Notes either the stubs of the wanted GOT slots, in the PLT sections, or the calls in the other sections. */
+static void scan_sections(struct search *search, struct module *module, bool stubs)
 {
 	struct modules *modules = search->code->modules;
-	const struct import *import;
 	GElf_Shdr header;
 	uint64_t slot;
 
@@ -58,31 +58,36 @@ static void scan_sections(struct search *search, struct module *module, bool (*w
 		                        start + MIN(data->d_size, modules->dump->arch->plt_header_size) % data->d_size,
 		                        &slot);
 
-		if (!wanted && !is_plt)
+		if (!stubs && !is_plt)
 			modules->dump->arch->find_calls(data->d_buf, MIN(data->d_size, MAX_TEXT), start, note_call,
 			                                search);
-		for (uint64_t at = start; wanted && is_plt && at < start + MIN(data->d_size, MAX_TEXT / 64);
+		for (uint64_t at = start; stubs && is_plt && at < start + MIN(data->d_size, MAX_TEXT / 64);
 		     at += STUB_ALIGNMENT)
-			if (stub_slot(modules->dump, at, &slot) && (import = import_at(modules, slot)) &&
-			    wanted(import->name))
+			if (stub_slot(modules->dump, at, &slot) && map_get(&search->targets, slot))
 				map_put(modules->dump->arena, &search->targets, at, search);
 	}
 }
 
-struct functions callers_of_imports(struct code *code, struct module *module, bool (*wanted)(const char *name))
+struct functions callers_of(struct code *code, struct module *module, const struct strings *names)
 {
+	struct arena *arena = code->modules->dump->arena;
 	struct search search = {.code = code};
+	struct symbol symbol;
 
-	EACH (import, module_imports(code->modules, module))
-		if (wanted(import->name))
-			map_put(code->modules->dump->arena, &search.targets, import->slot, &search);
+	EACH (name, names) {
+		if (symbol_named(code->modules, module, *name, &symbol))
+			map_put(arena, &search.targets, symbol.start, &search);
+		EACH (import, module_imports(code->modules, module))
+			if (text_equal(import->name, *name))
+				map_put(arena, &search.targets, import->slot, &search);
+	}
 	if (search.targets.count == 0 || !module_elf(module))
 		return search.found;
-	scan_sections(&search, module, wanted);
-	scan_sections(&search, module, NULL);
+	scan_sections(&search, module, true);
+	scan_sections(&search, module, false);
 	EACH (wrapper, &search.wrappers)
-		map_put(code->modules->dump->arena, &search.targets, *wrapper, &search);
+		map_put(arena, &search.targets, *wrapper, &search);
 	if (search.wrappers.count)
-		scan_sections(&search, module, NULL);
+		scan_sections(&search, module, false);
 	return search.found;
 }
