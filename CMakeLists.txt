@@ -22,6 +22,7 @@ find_path(CAPSTONE_HEADERS capstone/capstone.h REQUIRED)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 # Only their headers: these are loaded when an input needs them. See base/lazy_library.h.
 pkg_check_modules(LAZY REQUIRED libarchive libzstd liblz4)
+find_path(DEBUGINFOD_INCLUDE_DIR elfutils/debuginfod.h REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 
@@ -45,7 +46,7 @@ add_subdirectory(symbols/layouts/generator)
 add_library(triage STATIC ${TRIAGE_SOURCES} $<TARGET_OBJECTS:public_layouts>)
 target_include_directories(triage SYSTEM PRIVATE ${CAPSTONE_HEADERS})
 target_compile_definitions(triage PUBLIC TRIAGE_VERSION="${PROJECT_VERSION}")
-target_include_directories(triage SYSTEM PRIVATE ${LAZY_INCLUDE_DIRS})
+target_include_directories(triage SYSTEM PRIVATE ${LAZY_INCLUDE_DIRS} ${DEBUGINFOD_INCLUDE_DIR})
 target_link_libraries(triage PRIVATE PkgConfig::ZLIB ${CMAKE_DL_LIBS})
 target_link_libraries(triage PUBLIC triage_options PkgConfig::ELFUTILS PkgConfig::UNWIND PkgConfig::LZMA
                                     PkgConfig::JANSSON ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY})

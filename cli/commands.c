@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/text.h"
+#include "cli/bundle_command.h"
 #include "cli/completions.h"
 #include "cli/layouts_command.h"
 #include "cli/report/render.h"
@@ -30,6 +31,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                               .value_name = "DIR",
                               .repeatable = true,
                               .help = "Look for separate debug files in DIR"},
+	[OPTION_DEBUGINFOD] = {.name = "debuginfod",
+                               .help = "Fetch missing binaries and debug files from DEBUGINFOD_URLS"},
 	[OPTION_LAYOUTS] = {.name = "layouts",
                             .kind = VALUE_FILE,
                             .value_name = "PATH",
@@ -81,7 +84,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 #define STACK_OPTIONS                                                                                                  \
 	(OPTION_BIT(OPTION_FORMAT) | OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_SYSROOT) |                          \
 	 OPTION_BIT(OPTION_DEBUG_DIR) | OPTION_BIT(OPTION_LAYOUTS) | OPTION_BIT(OPTION_UNWINDER) |                     \
-	 OPTION_BIT(OPTION_COLOR))
+	 OPTION_BIT(OPTION_DEBUGINFOD) | OPTION_BIT(OPTION_COLOR))
 
 const struct command commands[] = {
 	{
@@ -103,6 +106,16 @@ const struct command commands[] = {
 		.options = STACK_OPTIONS,
 		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML),
 		.run = threads_command,
+	},
+	{
+		.name = "bundle",
+		.operands = "CORE [EXECUTABLE]",
+		.help = "Pack a core with all that another machine needs, into the file of -o",
+		.min_operands = 1,
+		.max_operands = 2,
+		.options = OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_SYSROOT) | OPTION_BIT(OPTION_DEBUG_DIR) |
+                           OPTION_BIT(OPTION_DEBUGINFOD),
+		.run = bundle_command,
 	},
 	{
 		.name = "layouts",

@@ -46,7 +46,7 @@ static bool is_elf(const char *path)
 	return found;
 }
 
-static bool check_may_replace(const struct invocation *invocation, const char *path, struct error *error)
+bool output_may_replace(const struct invocation *invocation, const char *path, struct error *error)
 {
 	struct stat file;
 
@@ -74,7 +74,7 @@ bool output_open(const struct invocation *invocation, struct output *out, struct
 
 	*out = (struct output){.stream = stdout, .name = "standard output"};
 	if (path && !text_equal(path, "-")) {
-		if (!check_may_replace(invocation, path, error))
+		if (!output_may_replace(invocation, path, error))
 			return false;
 		*out = (struct output){.stream = fopen(path, "we"), .name = path};
 		if (!out->stream)

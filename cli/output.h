@@ -16,6 +16,8 @@ struct output {
 };
 
 /* Refuses a file that the command line also names as input, and any ELF file: a core, a program or a library. */
+bool output_may_replace(const struct invocation *invocation, const char *path, struct error *error);
+/* Checks that first. */
 bool output_open(const struct invocation *invocation, struct output *out, struct error *error);
 /* False if anything that was written did not arrive. */
 bool output_close(struct output *output, struct error *error);

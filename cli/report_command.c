@@ -3,6 +3,7 @@
 #include "analyzers/rules/triage.h"
 #include "cli/output.h"
 #include "cli/report/render.h"
+#include "cli/search_options.h"
 
 static struct triage *open_input(const struct invocation *invocation, struct error *error)
 {
@@ -10,9 +11,7 @@ static struct triage *open_input(const struct invocation *invocation, struct err
 	struct triage_options *options = ARENA_NEW(invocation->arena, struct triage_options);
 
 	*options = (struct triage_options){
-		.search.executable = operands->count > 1 ? operands->items[1] : NULL,
-		.search.sysroot = option_value(invocation, OPTION_SYSROOT),
-		.search.debug_dirs = invocation->values[OPTION_DEBUG_DIR],
+		.search = search_options(invocation),
 		.engine = (enum unwind_engine)option_choice(invocation, OPTION_UNWINDER),
 		.layout_paths = invocation->values[OPTION_LAYOUTS],
 		.known_issue_paths = invocation->values[OPTION_KNOWN_ISSUES],

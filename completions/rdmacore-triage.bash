@@ -47,10 +47,10 @@ _rdmacore_triage() {
 		--color) offer=(-W 'auto always never') ;;
 		esac
 	elif [[ $current == -* ]]; then
-		offer=(-W '--format --output --sysroot --debug-dir --layouts --known-issues --primary --unwinder --fail-on --project --release --commit --type --color --help --version')
+		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --project --release --commit --type --color --help --version')
 	else
 		case ${operands[*]} in
-		'') offer=(-f -W 'threads layouts completions') ;;
+		'') offer=(-f -W 'threads bundle layouts completions') ;;
 		layouts) offer=(-W 'list extract') ;;
 		completions) offer=(-W 'bash zsh fish') ;;
 		*) offer=(-f) ;;

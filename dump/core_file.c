@@ -103,3 +103,10 @@ uint64_t core_file_next_data(const struct core_file *file, uint64_t offset)
 		return (uint64_t)found;
 	return errno == ENXIO ? file->size : offset;
 }
+
+uint64_t core_file_next_hole(const struct core_file *file, uint64_t offset)
+{
+	off_t found = lseek(file->descriptor, (off_t)offset, SEEK_HOLE);
+
+	return found >= 0 ? MIN((uint64_t)found, file->size) : file->size;
+}

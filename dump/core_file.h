@@ -14,5 +14,7 @@ uint64_t core_file_size(const struct core_file *file);
 bool core_file_read(struct core_file *file, uint64_t offset, void *buffer, size_t size);
 /* The first offset from `offset` on that is not in a hole, or the file's size. */
 uint64_t core_file_next_data(const struct core_file *file, uint64_t offset);
+/* The first offset from `offset` on that is in a hole, or the file's size. */
+uint64_t core_file_next_hole(const struct core_file *file, uint64_t offset);
 
 #endif

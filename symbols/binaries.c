@@ -202,4 +202,5 @@ void module_find_binary(struct modules *modules, struct module *module, struct e
 	EACH (directory, &search->debug_dirs)
 		if (module->build_id && try_path(module, build_id_path(arena, *directory, module->build_id, "")))
 			return;
+	try_file(module, servers_fetch(modules, module->build_id, SERVED_BINARY));
 }

@@ -1,4 +1,4 @@
-/* Finds a module's DWARF: in its binary, or in a separate file by build id or debug link. Never over the network. */
+/* Finds a module's DWARF: in its binary, or in a separate file by build id or debug link. */
 #include <elfutils/libdwelf.h>
 #include <lzma.h>
 #include <string.h>
@@ -37,7 +37,7 @@ static struct debug_files *debug_files(struct module *module)
 struct identity {
 	const char *build_id;
 	uint32_t checksum;
-	const struct elf_file *binary; /* which has that build id too */
+	struct elf_file *binary; /* which has that build id too */
 };
 
 static bool has_dwarf(struct elf_file *file)
@@ -100,7 +100,8 @@ static struct elf_file *open_first(struct modules *modules, const struct strings
 	EACH (path, paths)
 		if (!file)
 			file = open_matching(arena, *path, identity);
-	return file;
+	return file || has_dwarf(identity->binary) ? file
+	                                           : servers_fetch(modules, identity->build_id, SERVED_DEBUG_FILE);
 }
 
 static struct elf_file *find_separate(struct modules *modules, struct module *module)

@@ -43,10 +43,11 @@ struct enclosed_elf {
 
 struct modules_cache {
 	LIST(struct enclosed_elf) enclosed;
-	struct map frame_rules; /* by pc */
-	struct map call_sites;  /* by return address */
-	struct map exits;       /* by function */
-	struct map sources;     /* by pc */
+	struct debuginfod_client *servers; /* NULL unless they are to be asked */
+	struct map frame_rules;            /* by pc */
+	struct map call_sites;             /* by return address */
+	struct map exits;                  /* by function */
+	struct map sources;                /* by pc */
 };
 
 /* discover.c: fills the list with the modules that the core shows, each with its binary if one matches. */
@@ -65,6 +66,15 @@ struct bytes module_bytes(struct module *module, uint64_t address);
 
 /* binaries.c: sets the module's status and, if a file matches, its binary. `given` is the user's, or NULL. */
 void module_find_binary(struct modules *modules, struct module *module, struct elf_file *given);
+
+/* debuginfod.c */
+enum served_kind {
+	SERVED_BINARY,
+	SERVED_DEBUG_FILE,
+};
+bool servers_open(struct modules *modules, struct error *error);
+/* A file that has this build id. NULL if there is none, or if servers_open() was not called. */
+struct elf_file *servers_fetch(struct modules *modules, const char *build_id, enum served_kind kind);
 
 /* debug_files.c */
 /* The separate debug file, checked against the module. Finding it does not read its DWARF. NULL when there is none. */

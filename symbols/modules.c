@@ -210,6 +210,8 @@ struct modules *modules_load(const struct dump *dump, const struct module_search
 		          arena_printf(arena, "%s" SYSTEM_DEBUG_DIR, search->sysroot ? search->sysroot : ""));
 	}
 
+	if (search->debuginfod && !servers_open(modules, error))
+		return NULL;
 	open_enclosed_files(modules);
 	modules_discover(modules, given);
 	EACH (module, &modules->list) {

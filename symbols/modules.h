@@ -33,6 +33,7 @@ struct module_search {
 	const char *executable;    /* given by the user, or NULL */
 	const char *sysroot;       /* or NULL */
 	struct strings debug_dirs; /* when empty, /usr/lib/debug under the sysroot */
+	bool debuginfod;           /* ask the servers in DEBUGINFOD_URLS for what is not found */
 };
 
 struct modules {

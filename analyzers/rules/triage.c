@@ -6,7 +6,10 @@
 /* The primary may be another program, so an executable that the user named is not for it. */
 static struct objects *open_primary(struct arena *arena, const struct triage_options *options, struct error *error)
 {
-	struct module_search search = {.sysroot = options->search.sysroot, .debug_dirs = options->search.debug_dirs};
+	struct module_search search = options->search;
+
+	search.executable = NULL;
+
 	const struct dump *dump = dump_open(arena, options->primary_core, error);
 	struct modules *modules = dump ? modules_load(dump, &search, error) : NULL;
 	struct layouts *layouts = modules ? layouts_create(modules, &options->layout_paths, error) : NULL;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/report/dpdk_part.h"
+#include "cli/report/host_part.h"
 #include "cli/report/render.h"
 #include "cli/report/sections.h"
 
@@ -190,6 +191,7 @@ void document_write_verdict(const struct document *document)
 	const struct report *report = document->report;
 	const struct markup *markup = document->markup;
 	struct strings dpdk = dpdk_sentences(document->arena, report->dpdk);
+	struct strings host = host_lines(document->arena, report->dump->input);
 
 	write_title(document);
 	markup->finding(document, &report->verdict, true);
@@ -204,6 +206,7 @@ void document_write_verdict(const struct document *document)
 	write_list(document, "DPDK", &dpdk);
 	write_gaps(document);
 	write_process(document);
+	write_list(document, "Host", &host);
 	if (report->quotes_process_data)
 		markup->paragraph(document, QUOTES_PROCESS_DATA);
 	if (markup->graph)

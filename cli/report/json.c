@@ -1,5 +1,6 @@
 /* The JSON contract. docs/schema/ and docs/json.md change with this file. */
 #include "cli/report/dpdk_part.h"
+#include "cli/report/host_part.h"
 #include "cli/report/json_stream.h"
 #include "cli/report/render.h"
 
@@ -212,6 +213,7 @@ void render_verdict_json(FILE *out, const struct report *report, __attribute__((
 	struct json_stream stream = begin_document(out);
 
 	write_process(&stream, report);
+	host_write_json(&stream, report->dump->input);
 	dpdk_write_json(&stream, report->dpdk);
 	write_crash(&stream, &report->crash);
 	write_finding(&stream, "verdict", &report->verdict);

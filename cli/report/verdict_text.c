@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/report/dpdk_part.h"
+#include "cli/report/host_part.h"
 #include "cli/report/render.h"
 #include "cli/report/sections.h"
 #include "cli/report/stack_text.h"
@@ -144,6 +145,7 @@ static void write_known_issues(struct page *page, const struct report *report)
 void render_verdict_text(FILE *out, const struct report *report, bool color)
 {
 	SCOPED_PAGE struct page page = page_open(out, color);
+	struct strings host = host_lines(page.arena, report->dump->input);
 
 	section_heading(&page, report);
 	write_verdict(&page, &report->verdict);
@@ -154,6 +156,7 @@ void render_verdict_text(FILE *out, const struct report *report, bool color)
 	dpdk_write_text(&page, report->dpdk);
 	write_known_issues(&page, report);
 	write_notes(&page, "NEXT", &report->verdict.advice);
+	write_notes(&page, "HOST", &host);
 	section_gaps(&page, report->dump->gaps);
 	if (report->quotes_process_data) {
 		page_gap(&page);

@@ -1,12 +1,13 @@
 #include "dump/input/spool.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
+
+#include "base/nameless_file.h"
 
 #define PAGE ((size_t)4096)
 
@@ -18,26 +19,6 @@ static const char *temporary_folder(void)
 	if (folder && *folder)
 		return folder;
 	return access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
-}
-
-static int create_nameless(struct arena *arena, const char *folder)
-{
-	int descriptor = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	sigset_t all, before;
-
-	if (descriptor >= 0)
-		return descriptor;
-
-	/* NFS has no O_TMPFILE. No signal may end us while the file has a name. */
-	char *path = arena_printf(arena, "%s/rdmacore-triage-XXXXXX", folder);
-
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &before);
-	descriptor = mkostemp(path, O_CLOEXEC);
-	if (descriptor >= 0)
-		unlink(path);
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	return descriptor;
 }
 
 static bool write_all(int descriptor, const uint8_t *bytes, size_t size, uint64_t offset)
@@ -85,7 +66,7 @@ static bool copy(struct stream *stream, int descriptor, uint64_t limit, uint64_t
 int spool_stream(struct stream *stream, uint64_t limit, uint64_t *size, struct error *error)
 {
 	const char *folder = temporary_folder();
-	int descriptor = create_nameless(stream->arena, folder);
+	int descriptor = nameless_file_create(stream->arena, folder);
 	struct sigaction ignore = {.sa_handler = SIG_IGN}, before;
 
 	/* Past `ulimit -f` the write should fail, not the program. */

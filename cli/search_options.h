@@ -1,0 +1,19 @@
+/* Where the command line says to look for binaries and debug files. */
+#ifndef CLI_SEARCH_OPTIONS_H
+#define CLI_SEARCH_OPTIONS_H
+
+#include "cli/commands.h"
+#include "symbols/modules.h"
+
+/* For a command whose operands are INPUT [EXECUTABLE]. */
+static inline struct module_search search_options(const struct invocation *invocation)
+{
+	return (struct module_search){
+		.executable = invocation->operands.count > 1 ? invocation->operands.items[1] : NULL,
+		.sysroot = option_value(invocation, OPTION_SYSROOT),
+		.debug_dirs = invocation->values[OPTION_DEBUG_DIR],
+		.debuginfod = option_value(invocation, OPTION_DEBUGINFOD),
+	};
+}
+
+#endif
