@@ -3,6 +3,7 @@
 #define BASE_TEXT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *string, const char *prefix);
@@ -10,5 +11,9 @@ bool text_starts_with(const char *string, const char *prefix);
 bool text_among(const char *string, const char *const *list);
 /* The part of a path after its last slash. */
 const char *text_file_name(const char *path);
+/* How many insertions, deletions and replacements turn `typed` into `word`; SIZE_MAX if it is too long to be a typo. */
+size_t text_distance(const char *typed, const char *word);
+/* The word that `typed` was probably meant to be; NULL if none is close. */
+const char *text_nearest(const char *typed, const char *const *words, size_t count);
 
 #endif

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <getopt.h>
 #include <string.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -12,30 +11,11 @@
 /* getopt_long() reports a long option as this plus its id, clear of every letter. */
 #define FIRST_LONG_CODE 256
 #define OPERAND_CODE 1
-#define LONGEST_TYPO 32
 
 /* Whether at most two insertions, deletions or replacements turn `typed` into `word`. */
 static bool is_typo_of(const char *typed, const char *word)
 {
-	size_t length = strlen(typed);
-	size_t distance[LONGEST_TYPO + 1];
-
-	if (length > LONGEST_TYPO)
-		return false;
-	for (size_t i = 0; i <= length; i++)
-		distance[i] = i;
-	for (; *word; word++) {
-		size_t diagonal = distance[0]++;
-
-		for (size_t i = 1; i <= length; i++) {
-			size_t replaced = diagonal + (typed[i - 1] != *word);
-			size_t shifted = MIN(distance[i], distance[i - 1]) + 1;
-
-			diagonal = distance[i];
-			distance[i] = MIN(replaced, shifted);
-		}
-	}
-	return distance[length] <= 2;
+	return text_distance(typed, word) <= 2;
 }
 
 static int option_for_code(int code)

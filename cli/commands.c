@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/bundle_command.h"
 #include "cli/completions.h"
+#include "cli/explore_command.h"
 #include "cli/layouts_command.h"
 #include "cli/report/render.h"
 #include "cli/report_command.h"
@@ -55,6 +56,18 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                             .kind = VALUE_CHOICE,
                             .choices = confidence_words,
                             .help = "Exit with status 1 if a finding has this grade or a higher one"},
+	[OPTION_MODULE] = {.name = "module",
+                           .kind = VALUE_TEXT,
+                           .value_name = "NAME",
+                           .help = "Show only the threads with a frame in this library or program"},
+	[OPTION_OBJECT] = {.name = "object",
+                           .kind = VALUE_TEXT,
+                           .value_name = "ADDRESS",
+                           .help = "Show only the threads that hold the object at this address"},
+	[OPTION_THREAD] = {.name = "thread",
+                           .kind = VALUE_TEXT,
+                           .value_name = "TID",
+                           .help = "Take variables and registers from this thread"},
 	[OPTION_PROJECT] = {.name = "project",
                             .kind = VALUE_CHOICE,
                             .choices = pack_projects,
@@ -103,9 +116,27 @@ const struct command commands[] = {
 		.help = "Show every stack, with identical ones grouped",
 		.min_operands = 1,
 		.max_operands = 2,
-		.options = STACK_OPTIONS,
+		.options = STACK_OPTIONS | OPTION_BIT(OPTION_MODULE) | OPTION_BIT(OPTION_OBJECT),
 		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML),
 		.run = threads_command,
+	},
+	{
+		.name = "explain",
+		.operands = "INPUT ADDRESS [EXECUTABLE]",
+		.help = "Say what is at an address, and who points to it",
+		.min_operands = 2,
+		.max_operands = 3,
+		.options = STACK_OPTIONS,
+		.run = explain_command,
+	},
+	{
+		.name = "inspect",
+		.operands = "INPUT EXPRESSION [EXECUTABLE]",
+		.help = "Show the value of a C expression, with its members",
+		.min_operands = 2,
+		.max_operands = 3,
+		.options = STACK_OPTIONS | OPTION_BIT(OPTION_THREAD),
+		.run = inspect_command,
 	},
 	{
 		.name = "bundle",

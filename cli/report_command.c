@@ -1,11 +1,12 @@
 #include "cli/report_command.h"
 
 #include "analyzers/rules/triage.h"
+#include "cli/explore_command.h"
 #include "cli/output.h"
 #include "cli/report/render.h"
 #include "cli/search_options.h"
 
-static struct triage *open_input(const struct invocation *invocation, struct error *error)
+struct triage *open_input(const struct invocation *invocation, struct error *error)
 {
 	const struct strings *operands = &invocation->operands;
 	struct triage_options *options = ARENA_NEW(invocation->arena, struct triage_options);
@@ -66,8 +67,20 @@ enum exit_status threads_command(const struct invocation *invocation, struct err
 	                                      [FORMAT_JSON] = render_threads_json,
 	                                      [FORMAT_MARKDOWN] = render_threads_markdown,
 	                                      [FORMAT_HTML] = render_threads_html};
-	struct triage *triage = open_input(invocation, error);
+	const char *module = option_value(invocation, OPTION_MODULE);
+	const char *object = option_value(invocation, OPTION_OBJECT);
+	uint64_t address = 0;
+	struct triage *triage =
+		!object || address_parse(object, &address, error) ? open_input(invocation, error) : NULL;
 
-	return triage && write_report(invocation, triage_threads(triage), renderers, error) ? EXIT_REPORTED
-	                                                                                    : EXIT_UNUSABLE;
+	if (!triage)
+		return EXIT_UNUSABLE;
+
+	const struct report *report = triage_threads(triage);
+
+	if (module && !triage_keep_threads_in(triage, module, error))
+		return EXIT_UNUSABLE;
+	if (object)
+		triage_keep_threads_holding(triage, address);
+	return write_report(invocation, report, renderers, error) ? EXIT_REPORTED : EXIT_UNUSABLE;
 }

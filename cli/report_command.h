@@ -4,6 +4,9 @@
 
 #include "cli/commands.h"
 
+/* INPUT is the first operand, and EXECUTABLE the one after those that the command needs. NULL if either is unusable. */
+struct triage *open_input(const struct invocation *invocation, struct error *error);
+
 enum exit_status verdict_command(const struct invocation *invocation, struct error *error);
 enum exit_status threads_command(const struct invocation *invocation, struct error *error);
 

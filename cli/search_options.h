@@ -5,11 +5,13 @@
 #include "cli/commands.h"
 #include "symbols/modules.h"
 
-/* For a command whose operands are INPUT [EXECUTABLE]. */
+/* For a command whose optional last operand is EXECUTABLE. */
 static inline struct module_search search_options(const struct invocation *invocation)
 {
 	return (struct module_search){
-		.executable = invocation->operands.count > 1 ? invocation->operands.items[1] : NULL,
+		.executable = invocation->operands.count > invocation->command->min_operands
+	                              ? invocation->operands.items[invocation->operands.count - 1]
+	                              : NULL,
 		.sysroot = option_value(invocation, OPTION_SYSROOT),
 		.debug_dirs = invocation->values[OPTION_DEBUG_DIR],
 		.debuginfod = option_value(invocation, OPTION_DEBUGINFOD),

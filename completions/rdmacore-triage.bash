@@ -18,6 +18,9 @@ _rdmacore_triage() {
 			--primary) option=$word ;;
 			--unwinder) option=$word ;;
 			--fail-on) option=$word ;;
+			--module) option=$word ;;
+			--object) option=$word ;;
+			--thread) option=$word ;;
 			--project) option=$word ;;
 			--release) option=$word ;;
 			--commit) option=$word ;;
@@ -40,6 +43,9 @@ _rdmacore_triage() {
 		--primary) offer=(-f) ;;
 		--unwinder) offer=(-W 'auto libdw libunwind') ;;
 		--fail-on) offer=(-W 'possible likely confirmed') ;;
+		--module) offer=(-W '') ;;
+		--object) offer=(-W '') ;;
+		--thread) offer=(-W '') ;;
 		--project) offer=(-W 'dpdk rdma-core') ;;
 		--release) offer=(-W '') ;;
 		--commit) offer=(-W '') ;;
@@ -47,10 +53,10 @@ _rdmacore_triage() {
 		--color) offer=(-W 'auto always never') ;;
 		esac
 	elif [[ $current == -* ]]; then
-		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --project --release --commit --type --color --help --version')
+		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --project --release --commit --type --color --help --version')
 	else
 		case ${operands[*]} in
-		'') offer=(-f -W 'threads bundle layouts completions') ;;
+		'') offer=(-f -W 'threads explain inspect bundle layouts completions') ;;
 		layouts) offer=(-W 'list extract') ;;
 		completions) offer=(-W 'bash zsh fish') ;;
 		*) offer=(-f) ;;

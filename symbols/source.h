@@ -42,6 +42,8 @@ struct variables {
 struct variables frame_variables(struct modules *modules, const struct stack *stack, size_t frame_index);
 /* The global or static variable that covers `address`. False without DWARF. */
 bool global_variable_at(struct modules *modules, uint64_t address, struct variable *out);
+/* A module's global and static variables, with their unqualified names and no values. Empty without DWARF. */
+struct variables module_variables(struct modules *modules, struct module *module);
 /* The value as a debugger would print it: "0x55d86eba5668", "-1", "IBV_QPS_RTS". NULL when it is not known. */
 const char *variable_format(struct arena *arena, const struct variable *variable);
 

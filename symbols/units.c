@@ -161,8 +161,7 @@ static void add_variable(struct units *units, struct die_ranges *list, Dwarf_Die
 		LIST_PUSH(units->arena, list, (struct die_range){.start = place.number, .die = variable->addr});
 }
 
-bool static_variable_before(struct modules *modules, struct module *module, uint64_t address, Dwarf_Die *variable,
-                            uint64_t *start)
+static struct units *units_with_variables(struct modules *modules, struct module *module)
 {
 	struct units *units = module_units(modules, module);
 
@@ -172,11 +171,27 @@ bool static_variable_before(struct modules *modules, struct module *module, uint
 			visit_all(units, &(*unit)->root, DW_TAG_variable, 0, &units->variables, add_variable);
 		RANGES_SORT(&units->variables);
 	}
-	size_t after = COUNT_UP_TO(&units->variables, range, range->start, address);
-	if (!after)
+	return units;
+}
+
+bool static_variable_numbered(struct modules *modules, struct module *module, size_t index, Dwarf_Die *variable,
+                              uint64_t *start)
+{
+	struct units *units = units_with_variables(modules, module);
+
+	if (index >= units->variables.count)
 		return false;
-	*start = units->variables.items[after - 1].start;
-	return dwarf_die_addr_die(units->dwarf, units->variables.items[after - 1].die, variable);
+	*start = units->variables.items[index].start;
+	return dwarf_die_addr_die(units->dwarf, units->variables.items[index].die, variable);
+}
+
+bool static_variable_before(struct modules *modules, struct module *module, uint64_t address, Dwarf_Die *variable,
+                            uint64_t *start)
+{
+	struct units *units = units_with_variables(modules, module);
+	size_t after = COUNT_UP_TO(&units->variables, range, range->start, address);
+
+	return after && static_variable_numbered(modules, module, after - 1, variable, start);
 }
 
 Dwarf_Die first_declaration(Dwarf_Die *die)

@@ -18,6 +18,9 @@ bool scopes_at(struct modules *modules, struct module *module, uint64_t pc, stru
 /* The variable with a fixed address that starts last at or before `address`. */
 bool static_variable_before(struct modules *modules, struct module *module, uint64_t address, Dwarf_Die *variable,
                             uint64_t *start);
+/* The same variables in order of address. False past the last. */
+bool static_variable_numbered(struct modules *modules, struct module *module, size_t index, Dwarf_Die *variable,
+                              uint64_t *start);
 /* "media::Port::poll": the name with the namespaces and classes around it. NULL when it has none. */
 const char *qualified_name(struct modules *modules, struct module *module, Dwarf_Die *die);
 /* Follows DW_AT_abstract_origin and DW_AT_specification to the first declaration. */

@@ -231,3 +231,20 @@ bool global_variable_at(struct modules *modules, uint64_t address, struct variab
 	*out = variable;
 	return true;
 }
+
+struct variables module_variables(struct modules *modules, struct module *module)
+{
+	struct variables variables = {0};
+	uint64_t address;
+	Dwarf_Die die;
+
+	for (size_t i = 0; module && static_variable_numbered(modules, module, i, &die, &address); i++) {
+		struct variable variable = declare(&die);
+
+		variable.has_address = true;
+		variable.address = address;
+		if (variable.name && variable.has_type)
+			LIST_PUSH(modules->dump->arena, &variables, variable);
+	}
+	return variables;
+}

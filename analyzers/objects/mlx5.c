@@ -159,6 +159,13 @@ const struct layout *mlx5_layout_behind(struct objects *objects, const struct ob
 	               : NULL;
 }
 
+const struct private_type *mlx5_type_named(const char *name)
+{
+	const struct provider_struct *row = provider_struct_for(name);
+
+	return row && text_equal(row->type.name, name) ? &row->type : NULL;
+}
+
 /* `next` is the link that was loaded from the handle, or NULL. */
 static void look_behind(struct objects *objects, struct step *step, struct step *next)
 {

@@ -297,3 +297,16 @@ const struct object *object_examine(struct objects *objects, const struct object
 	map_put(objects->arena, &objects->examined, address, examined);
 	return &examined->object;
 }
+
+const char *object_state_word(const struct object *object)
+{
+	static const char *const words[] = {
+		[OBJECT_UNCHECKED] = "unchecked", [OBJECT_UNREADABLE] = "not-dumped", [OBJECT_SOUND] = "sound",
+		[OBJECT_FREED] = "freed",         [OBJECT_DAMAGED] = "damaged",       [OBJECT_NULL] = "null",
+		[OBJECT_WILD] = "wild",           [OBJECT_WRONG_TYPE] = "wrong-type", [OBJECT_FOREIGN] = "foreign",
+	};
+
+	if (object && object->is_unseen)
+		return words[OBJECT_UNREADABLE];
+	return words[object ? object->state : OBJECT_UNCHECKED];
+}

@@ -92,6 +92,9 @@ const struct layout *object_layout(struct objects *objects, const struct object_
 /* Reads a scalar member of an object of the named type. */
 bool object_read(struct objects *objects, const char *type, uint64_t address, const char *member, uint64_t *value);
 
+/* One word of the JSON contract. Accepts NULL. */
+const char *object_state_word(const struct object *object);
+
 static inline bool object_is_bad(const struct object *object)
 {
 	return object && object->state >= OBJECT_FREED;

@@ -55,19 +55,6 @@ void describe_crash(struct triage *triage)
 		crash->description = SAY(triage, "%s; a signal handler then ran", crash->description);
 }
 
-static const char *state_word(const struct object *object)
-{
-	static const char *const words[] = {
-		[OBJECT_UNCHECKED] = "unchecked", [OBJECT_UNREADABLE] = "not-dumped", [OBJECT_SOUND] = "sound",
-		[OBJECT_FREED] = "freed",         [OBJECT_DAMAGED] = "damaged",       [OBJECT_NULL] = "null",
-		[OBJECT_WILD] = "wild",           [OBJECT_WRONG_TYPE] = "wrong-type", [OBJECT_FOREIGN] = "foreign",
-	};
-
-	if (object && object->is_unseen)
-		return words[OBJECT_UNREADABLE];
-	return words[object ? object->state : OBJECT_UNCHECKED];
-}
-
 /* Past a freed or damaged object, a link is just the bytes that lay there. */
 static const char *link_note(struct triage *triage, const struct step *step)
 {
@@ -97,7 +84,7 @@ void describe_chain(struct triage *triage)
 				  .has_value = link->has_value,
 				  .value = link->value,
 				  .type = step->type_name,
-				  .state = state_word(step->object),
+				  .state = object_state_word(step->object),
 				  .note = link_note(triage, step),
 				  .first_bad = step == triage->path.first_bad,
 			  });

@@ -90,3 +90,10 @@ const struct report *triage_threads(struct triage *triage)
 	describe_process(triage);
 	return &triage->report;
 }
+
+const struct report *triage_heading(struct triage *triage)
+{
+	describe_dpdk(triage);
+	describe_process(triage);
+	return &triage->report;
+}

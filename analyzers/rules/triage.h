@@ -2,6 +2,7 @@
 #ifndef ANALYZERS_RULES_TRIAGE_H
 #define ANALYZERS_RULES_TRIAGE_H
 
+#include "analyzers/objects/explore/explore.h"
 #include "analyzers/rules/report.h"
 #include "symbols/unwind/unwind.h"
 
@@ -20,5 +21,14 @@ struct triage *triage_open(struct arena *arena, const char *core_path, const str
 const struct report *triage_verdict(struct triage *triage);
 /* Fills only dump, modules, command, environment, crash and threads. */
 const struct report *triage_threads(struct triage *triage);
+
+/* These narrow the report of triage_threads(). False, with `error` set, if no module has that name. */
+bool triage_keep_threads_in(struct triage *triage, const char *module, struct error *error);
+void triage_keep_threads_holding(struct triage *triage, uint64_t address);
+
+/* For the thread with this id, or with 0 for the one that took the signal. NULL if there is no such thread. */
+struct explorer *triage_explorer(struct triage *triage, int tid, struct error *error);
+/* Fills only dump, modules, command and environment. */
+const struct report *triage_heading(struct triage *triage);
 
 #endif

@@ -1,12 +1,12 @@
 /* The JSON contract. docs/schema/ and docs/json.md change with this file. */
 #include "cli/report/dpdk_part.h"
 #include "cli/report/host_part.h"
-#include "cli/report/json_stream.h"
+#include "cli/report/json_parts.h"
 #include "cli/report/render.h"
 
 #define SCHEMA_VERSION 1
 
-static void begin_row(struct json_stream *stream, const char *key)
+void begin_row(struct json_stream *stream, const char *key)
 {
 	stream_object(stream, key);
 	stream_one_line(stream);
@@ -186,7 +186,7 @@ static void write_modules(struct json_stream *stream, const struct modules *modu
 	stream_end(stream);
 }
 
-static void write_gaps(struct json_stream *stream, const struct gaps *gaps)
+void write_gaps(struct json_stream *stream, const struct gaps *gaps)
 {
 	stream_array(stream, "gaps");
 	EACH (gap, gaps) {
@@ -199,7 +199,7 @@ static void write_gaps(struct json_stream *stream, const struct gaps *gaps)
 	stream_end(stream);
 }
 
-static struct json_stream begin_document(FILE *out)
+struct json_stream begin_document(FILE *out)
 {
 	struct json_stream stream = {.out = out};
 

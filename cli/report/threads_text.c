@@ -53,5 +53,9 @@ void render_threads_text(FILE *out, const struct report *report, bool color)
 	section_heading(&page, report);
 	EACH (group, &groups)
 		write_group(&page, report, *group);
+	if (!report->threads.count && report->dump->threads.count) {
+		page_gap(&page);
+		page_text(&page, STYLE_PLAIN, "No thread matches.");
+	}
 	section_gaps(&page, report->dump->gaps);
 }

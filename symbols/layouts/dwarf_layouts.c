@@ -53,18 +53,24 @@ static bool number_of(Dwarf_Die *die, unsigned int name, uint64_t *value)
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), value) == 0;
 }
 
-/* Several dimensions count as one. A bound that is absent or computed at run time gives 0. */
+/* A bound that is absent or computed at run time gives 0. */
+static uint64_t length_of(Dwarf_Die *range)
+{
+	uint64_t length = 0;
+
+	if (!number_of(range, DW_AT_count, &length) && number_of(range, DW_AT_upper_bound, &length))
+		length++;
+	return length;
+}
+
+/* Several dimensions count as one. */
 static bool multiply_by_dimensions(Dwarf_Die *array, uint64_t *count)
 {
 	Dwarf_Die range;
 	unsigned int dimensions = 0;
 
 	for (int end = dwarf_child(array, &range); !end; end = dwarf_siblingof(&range, &range)) {
-		uint64_t length = 0;
-
-		if (!number_of(&range, DW_AT_count, &length) && number_of(&range, DW_AT_upper_bound, &length))
-			length++;
-		if (++dimensions > MAX_DIMENSIONS || __builtin_mul_overflow(*count, length, count))
+		if (++dimensions > MAX_DIMENSIONS || __builtin_mul_overflow(*count, length_of(&range), count))
 			return false;
 	}
 	return dimensions > 0;
@@ -210,6 +216,10 @@ static bool read_member_type(struct dwarf_reader *reader, Dwarf_Die *type, unsig
 	bool is_struct = peeled.tag && die_is_struct(&peeled.die);
 	bool is_enum = peeled.tag == DW_TAG_enumeration_type;
 
+	struct dwarf_type *declared = ARENA_NEW(reader->arena, struct dwarf_type);
+
+	*declared = (struct dwarf_type){.reader = reader, .die = *type};
+	member->declared = declared;
 	member->count = peeled.count;
 	member->type = is_struct || is_enum ? peeled.name : NULL;
 	member->indirections = (uint8_t)peeled.indirections;
@@ -218,19 +228,17 @@ static bool read_member_type(struct dwarf_reader *reader, Dwarf_Die *type, unsig
 
 		member->kind = is_function ? MEMBER_FUNCTION : MEMBER_POINTER;
 		member->size = POINTER_SIZE;
-		if (is_struct) {
-			struct dwarf_type *pointee = ARENA_NEW(reader->arena, struct dwarf_type);
-
-			*pointee = (struct dwarf_type){.reader = reader, .die = *type};
-			member->pointee = pointee;
-		}
+		member->pointee = is_struct ? declared : NULL;
 	} else if (is_struct) {
 		member->kind = MEMBER_STRUCT;
 		member->nested = read_struct(reader, &peeled.die, peeled.name, depth + 1);
 		member->size = member->nested ? member->nested->size : 0;
 	} else {
 		bool is_text = peeled.is_array && peeled.tag == DW_TAG_base_type && text_equal(peeled.name, "char");
+		uint64_t encoding = 0;
 
+		number_of(&peeled.die, DW_AT_encoding, &encoding);
+		member->is_signed = encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
 		member->kind = is_enum ? MEMBER_ENUM : is_text ? MEMBER_TEXT : MEMBER_NUMBER;
 		if (!number_of(&peeled.die, DW_AT_byte_size, &member->size))
 			return false;
@@ -334,6 +342,62 @@ const struct layout *dwarf_layout_of_pointee(const struct dwarf_type *pointee)
 	struct peeled peeled;
 
 	return peel(&pointee->die, &peeled) ? read_struct(pointee->reader, &peeled.die, peeled.name, 0) : NULL;
+}
+
+bool dwarf_member_of(struct dwarf_reader *reader, const Dwarf_Die *type, struct member *out)
+{
+	Dwarf_Die die = *type;
+
+	*out = (struct member){0};
+	return read_member_type(reader, &die, 0, out);
+}
+
+bool member_base_die(const struct member *member, Dwarf_Die *out)
+{
+	struct peeled peeled;
+
+	if (!member->declared || !peel(&member->declared->die, &peeled) || !peeled.tag)
+		return false;
+	*out = peeled.die;
+	return true;
+}
+
+bool member_target(const struct member *member, struct member *out)
+{
+	Dwarf_Die die;
+
+	if (!member->declared || member->kind != MEMBER_POINTER)
+		return false;
+	die = member->declared->die;
+	for (unsigned int links = 0; links < MAX_TYPE_LINKS; links++) {
+		int tag = dwarf_tag(&die);
+
+		if (!die_follow(&die, DW_AT_type, &die))
+			return false;
+		if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type)
+			return dwarf_member_of(member->declared->reader, &die, out);
+	}
+	return false;
+}
+
+uint64_t member_dimension(const struct member *member, unsigned int dimension)
+{
+	Dwarf_Die die;
+	Dwarf_Die range;
+
+	if (!member->declared)
+		return 0;
+	die = member->declared->die;
+	for (unsigned int links = 0; links < MAX_TYPE_LINKS; links++) {
+		if (dwarf_peel_type(&die, &die) || dwarf_tag(&die) != DW_TAG_array_type)
+			return 0;
+		for (int end = dwarf_child(&die, &range); !end; end = dwarf_siblingof(&range, &range))
+			if (dimension-- == 0)
+				return length_of(&range);
+		if (!die_follow(&die, DW_AT_type, &die))
+			return 0;
+	}
+	return 0;
 }
 
 static bool was_tried(Dwarf_Die *die, Dwarf_Die *tried, size_t count)

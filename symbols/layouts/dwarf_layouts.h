@@ -26,5 +26,7 @@ const struct layout *dwarf_layout_named(struct dwarf_reader *reader, const char 
 /* As layout_of_die(). */
 const struct layout *dwarf_layout_of(struct dwarf_reader *reader, const Dwarf_Die *type, unsigned int *indirections);
 const struct layout *dwarf_layout_of_pointee(const struct dwarf_type *pointee);
+/* As member_of_die(). */
+bool dwarf_member_of(struct dwarf_reader *reader, const Dwarf_Die *type, struct member *out);
 
 #endif

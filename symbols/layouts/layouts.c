@@ -1,6 +1,8 @@
 /* The layouts of one dump: picks the table, reader or packs that a question is for. */
 #include "symbols/layouts/layouts.h"
 
+#include <dwarf.h>
+
 #include "base/text.h"
 #include "dump/memory.h"
 #include "symbols/layouts/dwarf_layouts.h"
@@ -82,6 +84,46 @@ const struct layout *layout_of_die(struct layouts *layouts, const Dwarf_Die *typ
 	Dwarf *dwarf = type ? dwarf_cu_getdwarf(type->cu) : NULL;
 
 	return dwarf ? dwarf_layout_of(reader_for(layouts, dwarf), type, indirections) : NULL;
+}
+
+bool member_of_die(struct layouts *layouts, const Dwarf_Die *type, struct member *out)
+{
+	Dwarf *dwarf = dwarf_cu_getdwarf(type->cu);
+
+	return dwarf && dwarf_member_of(reader_for(layouts, dwarf), type, out);
+}
+
+struct enumerators member_enumerators(struct layouts *layouts, const struct member *member)
+{
+	struct enumerators all = {0};
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+	Dwarf_Die die;
+
+	if (member_base_die(member, &die))
+		for (int end = dwarf_child(&die, &die); !end; end = dwarf_siblingof(&die, &die))
+			if (dwarf_diename(&die) &&
+			    !dwarf_formudata(dwarf_attr(&die, DW_AT_const_value, &attribute), &value))
+				LIST_PUSH(layouts->arena, &all,
+				          (struct enumerator){dwarf_diename(&die), (int64_t)value});
+	if (all.count || !layouts->abi)
+		return all;
+	for (size_t i = 0; i < layouts->abi->enumerator_count; i++) {
+		const struct public_enumerator *known = &layouts->abi->enumerators[i];
+
+		if (text_equal(known->type, member->type))
+			LIST_PUSH(layouts->arena, &all, (struct enumerator){known->name, known->value});
+	}
+	return all;
+}
+
+struct strings layout_public_names(struct layouts *layouts)
+{
+	struct strings names = {0};
+
+	for (size_t i = 0; layouts->abi && i < layouts->abi->layout_count; i++)
+		LIST_PUSH(layouts->arena, &names, layouts->abi->layouts[i]->name);
+	return names;
 }
 
 const struct layout *layout_pointee(struct layouts *layouts, const struct member *member)

@@ -34,8 +34,10 @@ struct member {
 	uint8_t indirections; /* 1 for `struct x *`, 2 for `struct x **` */
 	uint8_t bit_offset;   /* of a bit field, from `offset` */
 	uint8_t bit_size;     /* 0 unless it is a bit field */
-	const struct layout *nested;      /* for MEMBER_STRUCT; NULL where a pack leaves it out */
-	const struct dwarf_type *pointee; /* private: see layout_pointee() */
+	const struct layout *nested;       /* for MEMBER_STRUCT; NULL where a pack leaves it out */
+	const struct dwarf_type *pointee;  /* private: see layout_pointee() */
+	const struct dwarf_type *declared; /* private; NULL unless it was read from DWARF */
+	bool is_signed;                    /* packs do not record it */
 };
 
 #define ANONYMOUS_TYPE "(anonymous)"
@@ -84,6 +86,30 @@ bool member_fits(const struct member *member, uint64_t struct_size);
 bool layout_read(const struct dump *dump, const struct layout *layout, uint64_t address, const char *path,
                  uint64_t *value);
 
+/*
+ * A type on its own is a member with no name and no offset. This one is a DWARF type's; false for void, functions and
+ * what cannot be understood.
+ */
+bool member_of_die(struct layouts *layouts, const Dwarf_Die *type, struct member *out);
+/* The type that a pointer member leads to in one step, by its DWARF. False without that, and for void. */
+bool member_target(const struct member *member, struct member *out);
+/* The DWARF type under all of a member's typedefs, arrays and pointers. */
+bool member_base_die(const struct member *member, Dwarf_Die *out);
+/* The length of one dimension of an array, the outermost being 0; or 0 if DWARF shows no such dimension. */
+uint64_t member_dimension(const struct member *member, unsigned int dimension);
+
+struct enumerator {
+	const char *name;
+	int64_t value;
+};
+
+struct enumerators {
+	LIST_MEMBERS(struct enumerator);
+};
+
+/* Of an enum member: from its DWARF, or else from the public enum of that name. */
+struct enumerators member_enumerators(struct layouts *layouts, const struct member *member);
+struct strings layout_public_names(struct layouts *layouts);
 /* A public enum's name for a value, or NULL. */
 const char *layout_enumerator(struct layouts *layouts, const char *type, int64_t value);
 

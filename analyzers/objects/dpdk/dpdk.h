@@ -73,5 +73,7 @@ bool dpdk_port_is_mlx5(struct objects *objects, const struct dpdk_port *port);
 /* The port of the innermost ethdev call, or NULL. */
 const struct dpdk_port *dpdk_port_of_calls(const struct dpdk *dpdk, const struct calls *calls);
 bool dpdk_call_reads_stats(const struct call *call);
+/* The struct that a member points to, or NULL. For a driver's private pointer it is mlx5's, whatever the driver. */
+const char *dpdk_pointer_type(const char *holder, const struct member *member);
 
 #endif

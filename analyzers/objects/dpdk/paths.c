@@ -22,6 +22,14 @@ static const struct {
 	{"mlx5_devx_obj", "obj", "mlx5dv_devx_obj"},   {"mlx5dv_devx_obj", "context", "ibv_context"},
 };
 
+const char *dpdk_pointer_type(const char *holder, const struct member *member)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(pointers); i++)
+		if (text_equal(holder, pointers[i].holder) && text_equal(member->name, pointers[i].member))
+			return pointers[i].type;
+	return member->kind == MEMBER_POINTER && member->indirections == 1 ? member->type : NULL;
+}
+
 static bool is_a(const struct step *step, const char *type)
 {
 	return step->type && text_equal(step->type->name, type);
@@ -112,11 +120,8 @@ static void name_member(struct objects *objects, const struct step *holder, stru
 	    member.offset != (uint64_t)step->link->offset)
 		return;
 
-	const char *type = member.kind == MEMBER_POINTER && member.indirections == 1 ? member.type : NULL;
+	const char *type = dpdk_pointer_type(holder->type->name, &member);
 
-	for (size_t i = 0; i < ARRAY_COUNT(pointers); i++)
-		if (is_a(holder, pointers[i].holder) && text_equal(member.name, pointers[i].member))
-			type = pointers[i].type;
 	step->expression = arena_printf(objects->arena, "->%s", member.name);
 	if (is_mlx5 || !text_starts_with(type, "mlx5"))
 		set_type(objects, step, type, holder->grade);

@@ -63,10 +63,10 @@ static const char *write_layout(struct generator *generator, const struct layout
 		members = arena_printf(generator->arena,
 		                       "%s\t{.name = \"%s\", .offset = %" PRIu64 ", .size = %" PRIu64
 		                       ", .count = %" PRIu64 ", .kind = %u, .type = %s, .indirections = %u, "
-		                       ".bit_offset = %u, .bit_size = %u, .nested = %s},\n",
+		                       ".bit_offset = %u, .bit_size = %u, .nested = %s, .is_signed = %d},\n",
 		                       members, member->name, member->offset, member->size, member->count, member->kind,
 		                       quoted(generator, member->type), member->indirections, member->bit_offset,
-		                       member->bit_size, write_layout(generator, member->nested));
+		                       member->bit_size, write_layout(generator, member->nested), member->is_signed);
 	}
 
 	const char *value = arena_printf(

@@ -1,0 +1,79 @@
+#include "cli/explore_command.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "analyzers/rules/triage.h"
+#include "cli/output.h"
+#include "cli/report/explored.h"
+#include "cli/report_command.h"
+
+static bool number_parse(const char *text, int base, uint64_t *number)
+{
+	char *end;
+
+	errno = 0;
+	*number = strtoull(text, &end, base);
+	return isxdigit((unsigned char)*text) && !*end && !errno;
+}
+
+bool address_parse(const char *text, uint64_t *address, struct error *error)
+{
+	return number_parse(text, 16, address) ||
+	       error_set(error, "write it in hexadecimal, as in 0x55d86eba5668; 'inspect' takes names and expressions",
+	                 "'%s' is not an address", text);
+}
+
+enum exit_status explain_command(const struct invocation *invocation, struct error *error)
+{
+	uint64_t address;
+	struct triage *triage =
+		address_parse(invocation->operands.items[1], &address, error) ? open_input(invocation, error) : NULL;
+	struct explorer *explorer = triage ? triage_explorer(triage, 0, error) : NULL;
+	struct output output;
+
+	if (!explorer)
+		return EXIT_UNUSABLE;
+
+	struct explanation explanation = explore_address(explorer, address);
+	const struct report *report = triage_heading(triage);
+
+	if (!output_open(invocation, &output, error))
+		return EXIT_UNUSABLE;
+	if (option_choice(invocation, OPTION_FORMAT) == FORMAT_JSON)
+		render_explanation_json(output.stream, report, &explanation);
+	else
+		render_explanation_text(output.stream, report, &explanation, output.color);
+	return output_close(&output, error) ? EXIT_REPORTED : EXIT_UNUSABLE;
+}
+
+enum exit_status inspect_command(const struct invocation *invocation, struct error *error)
+{
+	const char *thread = option_value(invocation, OPTION_THREAD);
+	uint64_t tid = 0;
+
+	if (thread && (!number_parse(thread, 10, &tid) || !tid || tid > INT_MAX)) {
+		error_set(error, "'" PROGRAM_NAME " threads' shows the ids", "'%s' is not a thread id", thread);
+		return EXIT_UNUSABLE;
+	}
+
+	struct triage *triage = open_input(invocation, error);
+	struct explorer *explorer = triage ? triage_explorer(triage, (int)tid, error) : NULL;
+	struct output output;
+	struct view view;
+
+	if (!explorer || !explore_expression(explorer, invocation->operands.items[1], &view, error))
+		return EXIT_UNUSABLE;
+
+	const struct report *report = triage_heading(triage);
+
+	if (!output_open(invocation, &output, error))
+		return EXIT_UNUSABLE;
+	if (option_choice(invocation, OPTION_FORMAT) == FORMAT_JSON)
+		render_view_json(output.stream, report, &view);
+	else
+		render_view_text(output.stream, report, &view, output.color);
+	return output_close(&output, error) ? EXIT_REPORTED : EXIT_UNUSABLE;
+}
