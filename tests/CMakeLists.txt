@@ -14,7 +14,7 @@ set_source_files_properties(support/heap_facts.c PROPERTIES COMPILE_DEFINITIONS
   "HEAP_FIXTURES=\"${PROJECT_BINARY_DIR}/fixtures/heap\";HEAP_MAKE_CORE=\"${PROJECT_SOURCE_DIR}/fixtures/make-core\"")
 add_dependencies(unit-tests heap-fixtures)
 add_dependencies(unit-tests stacks-programs)
-set_property(SOURCE support/scene.c unit/source_test.c PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE support/scene.c unit/modules_test.c unit/source_test.c PROPERTY COMPILE_DEFINITIONS
              STACKS_PROGRAMS="${PROJECT_BINARY_DIR}/fixtures/stacks"
              STACKS_SOURCES="${PROJECT_SOURCE_DIR}/fixtures/stacks"
              MAKE_CORE="${PROJECT_SOURCE_DIR}/fixtures/make-core")

@@ -10,3 +10,9 @@ set_tests_properties(options PROPERTIES FIXTURES_REQUIRED cores)
 add_test(NAME formats COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/formats.sh $<TARGET_FILE:rdmacore-triage>
                               $<TARGET_FILE:pages-crowd> $<TARGET_FILE:fake-mlx5>)
 set_tests_properties(formats PROPERTIES FIXTURES_REQUIRED cores)
+
+foreach(name inputs bundle debuginfod)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:rdmacore-triage>
+                                $<TARGET_FILE:verbs-gcc-O2> $<TARGET_FILE:fake-mlx5>)
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED cores SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()

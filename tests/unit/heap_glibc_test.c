@@ -1,8 +1,10 @@
 #include <criterion/criterion.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "dump/memory.h"
 #include "tests/support/heap_facts.h"
 
 static void check(const char *name, const char *setting)
@@ -121,6 +123,40 @@ Test(heap_glibc, replaced_malloc_is_a_gap)
 	heap_case_check(run);
 	cr_assert_not(heap_is_understood(run->heap));
 	cr_assert_str_eq(run->dump->gaps->items[run->dump->gaps->count - 1].code, "unknown-allocator");
+}
+
+/* Makes the lists as they were before glibc 2.32, which began to mix each link with its own address. */
+static size_t unmangle_links(const struct heap_case *run)
+{
+	int core = open(run->core, O_WRONLY | O_CLOEXEC);
+	size_t count = 0;
+	uint64_t word;
+
+	EACH (segment, &run->dump->segments)
+		for (uint64_t address = segment->start; segment->writable && address < segment->end; address += 16) {
+			if (!memory_word(run->dump, address, &word))
+				break;
+
+			uint64_t link = word ^ address >> 12;
+
+			if (link &&
+			    (link % 16 || !dump_segment_at(run->dump, link) || dump_segment_at(run->dump, word)))
+				continue;
+			cr_assert_eq(pwrite(core, &link, sizeof(link), (off_t)heap_case_file_offset(run, address)),
+			             sizeof(link));
+			count++;
+		}
+	close(core);
+	return count;
+}
+
+Test(heap_glibc, lists_without_safe_linking_give_the_same_answers)
+{
+	SCOPED_HEAP_CASE struct heap_case *run = heap_case_run("shared", "churn", NULL);
+
+	cr_assert_gt(unmangle_links(run), 10);
+	heap_case_reopen(run);
+	heap_case_check(run);
 }
 
 Test(heap_glibc, truncated_core_gives_unknown_and_never_a_wrong_state)

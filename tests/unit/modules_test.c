@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "dump/memory.h"
 #include "tests/support/scene.h"
@@ -62,6 +63,97 @@ Test(modules, the_link_map_stands_in_for_a_missing_list_of_files)
 	cr_expect_eq(scene.modules->list.count, 5);
 	cr_expect_eq(library()->status, MODULE_OK);
 	expect_functions(WHOLE_STACK);
+}
+
+/* Keeps the first entries of NT_FILE, and moves their paths up behind them. */
+static void shorten_list_of_files(uint64_t kept)
+{
+	static uint8_t head[1 << 16];
+	const size_t entry_size = 3 * sizeof(uint64_t);
+	FILE *core = fopen(scene_path("dump/core"), "r+e");
+	uint64_t count;
+
+	cr_assert(core && fread(head, sizeof(head), 1, core) == 1);
+
+	uint8_t *owner = memmem(head, sizeof(head), "ELIFCORE", 8);
+	uint32_t size;
+
+	/* gdb writes its notes last. */
+	if (!owner) {
+		cr_assert(!fseek(core, -(long)sizeof(head), SEEK_END) && fread(head, sizeof(head), 1, core) == 1);
+		owner = memmem(head, sizeof(head), "ELIFCORE", 8);
+	}
+	cr_assert_not_null(owner);
+
+	uint8_t *body = owner + 12, *entries = body + 2 * sizeof(uint64_t);
+
+	memcpy(&size, owner - sizeof(size), sizeof(size));
+	memcpy(&count, body, sizeof(count));
+	memcpy(body, &kept, sizeof(kept));
+	memmove(entries + kept * entry_size, entries + count * entry_size,
+	        size - 2 * sizeof(uint64_t) - count * entry_size);
+	cr_assert(!fseek(core, -(long)sizeof(head), SEEK_CUR) && fwrite(head, sizeof(head), 1, core) == 1 &&
+	          !fclose(core));
+}
+
+Test(modules, the_link_map_completes_a_short_list_of_files)
+{
+	/* They end inside the executable, and inside the first library. */
+	for (const uint64_t *kept = (const uint64_t[]){1, 2, 6, 7, 0}; *kept; kept++) {
+		crash("O2");
+		shorten_list_of_files(*kept);
+		scene_open();
+		cr_assert_eq(scene.dump->files.count, *kept);
+		cr_expect_eq(scene.modules->list.count, 5);
+		expect_functions(WHOLE_STACK);
+	}
+}
+
+Test(modules, the_anonymous_tail_of_bss_belongs_to_its_module)
+{
+	scene_play("O2", "through-library");
+
+	uint64_t last = scene_address("spare") + 65535;
+
+	cr_assert_null(dump_file_at(scene.dump, last));
+	cr_expect_eq(module_at(scene.modules, last), scene.modules->executable);
+	scene_run("rm bin/program");
+	scene_open();
+	cr_expect_eq(module_at(scene.modules, last), scene.modules->executable);
+}
+
+Test(modules, the_executable_of_a_script_is_its_interpreter)
+{
+	scene_begin("O2");
+	scene_run("echo '#!../../bin/program through-library' >script; chmod +x script; '%s' dump \"$PWD/script\"",
+	          MAKE_CORE);
+	scene_open();
+	cr_expect_str_eq(scene.dump->name, "script");
+	cr_expect_str_eq(scene.modules->executable->path, scene_path("bin/program"));
+	expect_functions(WHOLE_STACK);
+
+	/* Then only the script's name is left. */
+	scene_run("LC_ALL=C sed -i 's/ELIFCORE/XXXXCORE/' dump/core");
+	scene_open();
+	expect_match(scene_gap("missing-binary"), "*script (build id *");
+	scene.search.executable = scene_path("bin/program");
+	scene_open();
+	expect_functions(WHOLE_STACK);
+}
+
+Test(modules, a_binary_whose_build_id_patchelf_moved_is_used_and_another_build_is_not)
+{
+	scene_begin("O2");
+	scene_run("cp ../O0 other; for file in bin/program bin/libstacks.so.1 other; do "
+	          "patchelf --set-rpath \"\\$ORIGIN:/$(printf %%0900d 0)\" $file; done; "
+	          "patchelf --set-soname libstacks.so.1.with-a-longer-name bin/libstacks.so.1");
+	scene_crash("", "through-library");
+	scene_open();
+	expect_functions(WHOLE_STACK);
+	cr_expect_eq(scene.dump->gaps->count, 0);
+	scene_run("cp other bin/program");
+	scene_open();
+	cr_expect_eq(scene.modules->executable->status, MODULE_MISMATCH);
 }
 
 Test(modules, a_core_without_elf_headers_uses_the_files_and_says_so)
