@@ -70,7 +70,8 @@ expect 'with its facts' "$("$program" format-1)" '*HOST*kernel 5.14.0*mlx5_0: fi
 expect 'packed again, it keeps its files' "$("$program" bundle format-1 -o - | same_as plain -)" same
 expect 'and its facts' "$("$program" bundle format-1 -o - | field '.host[0].value' -)" 5.14.0
 echo '{"format": 2}' >one/rdmacore-triage-bundle.json
-expect 'a newer format' "$(pack_one | outcome "$program" -)" '2 *format 2, *up to format 1; use a newer*'
+pack_one >format-2
+expect 'a newer format' "$(outcome "$program" format-2)" '2 *format 2, *up to format 1; use a newer*'
 expect 'a bundle that lost its end' "$(head -c -100 out/bundle | field ".verdict.class, ($gap_codes)" -)" \
 	$'use-after-free\n*truncated*'
 expect 'or its core' "$(head -c 500000 out/bundle | outcome "$program" -)" '2 *truncated before any core*'
