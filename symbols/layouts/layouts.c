@@ -33,8 +33,10 @@ struct layouts *layouts_create(struct modules *modules, const struct strings *pa
 	if (!pack_set_add_user(dump->arena, &layouts->packs, pack_paths, error))
 		return NULL;
 	if (!layouts->abi)
-		gap_add(dump->gaps, "no-public-layouts", "run a copy of rdmacore-triage that was built on that CPU",
-		        "This build has no layouts of the public RDMA structs for %s", dump->arch->name);
+		gap_add(dump->gaps, "no-public-layouts",
+		        "Build rdmacore-triage again with that CPU's libc headers (for aarch64, "
+		        "libc6-dev-arm64-cross).",
+		        "This build has no layouts of the public RDMA structs for %s.", dump->arch->name);
 	return layouts;
 }
 

@@ -72,7 +72,8 @@ Test(bad_input, core_of_an_unsupported_cpu_is_refused)
 	Elf64_Ehdr *core = (void *)read_file(fixture_file(FIXTURE, "core"), &size);
 
 	core->e_machine = EM_ALPHA;
-	expect_refusal(write_scratch_file("input", core, size), WORDS("CPU", "architecture"));
+	expect_refusal(write_scratch_file("input", core, size), WORDS("unsupported CPU"));
+	expect_refusal(scratch_path("input"), WORDS("x86-64 and aarch64"));
 }
 
 static bool has_frame_like(const json_t *report, const json_t *wanted)

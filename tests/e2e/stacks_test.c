@@ -8,7 +8,6 @@
 /* Deep enough for all but a stack overflow. gdb's time grows with the square of it. */
 #define COMPARED_FRAMES 32
 #define FIXTURE_MARK "@fixture"
-#define PC_LINE " rip = "
 
 struct gdb_frame {
 	uint64_t pc;
@@ -35,7 +34,7 @@ static char *run_gdb(const struct strings *fixtures)
 	struct strings gdb = {0};
 	const char *loaded = NULL;
 
-	for (const char *const *word = WORDS("gdb", "-nx", "-batch"); *word; word++)
+	for (const char *const *word = WORDS("gdb-multiarch", "-nx", "-batch"); *word; word++)
 		LIST_PUSH(test_arena(), &gdb, *word);
 	for (const char *const *setting = WORDS("auto-load off", "debuginfod enabled off", "debug-file-directory",
 	                                        "backtrace past-main on", "print frame-arguments none", "width 0");
@@ -56,14 +55,14 @@ static char *run_gdb(const struct strings *fixtures)
 	return arena_strdup(test_arena(), run_program(gdb.items).out);
 }
 
-/* From "#1  0x5591 in main (argc=...) at cases.c:55", in which the address may be missing. */
+/* From "#1  0x5591 in main (argc=...) at cases.c:55", in which the address may be missing, or have "[PAC]" after it. */
 static const char *parse_function(const char *line)
 {
 	const char *name = line + strcspn(line, " ");
 
 	name += strspn(name, " ");
 	if (text_starts_with(name, "0x"))
-		name += strcspn(name, " ") + strlen(" in ");
+		name = strstr(name, " in ") ? strstr(name, " in ") + strlen(" in ") : "?";
 	return name[0] == '?' || name[0] == '<' ? NULL : name;
 }
 
@@ -80,8 +79,12 @@ static struct gdb_threads parse_threads(char **output)
 			thread->tid = strtol(strstr(line, "LWP ") + 4, NULL, 10);
 		} else if (line[0] == '#') {
 			frame.function = parse_function(line);
-		} else if (thread && text_starts_with(line, PC_LINE)) {
-			frame.pc = strtoull(line + strlen(PC_LINE), NULL, 16);
+			frame.pc = strtoull(line + strcspn(line, " "), NULL, 16);
+		} else if (thread && text_equal(line, "Register 30 was not saved")) {
+			/* All that gdb says of an outermost aarch64 frame. */
+			LIST_PUSH(test_arena(), &thread->frames, frame);
+		} else if (thread && (text_starts_with(line, " rip = ") || text_starts_with(line, " pc = "))) {
+			frame.pc = strtoull(strchr(line, '=') + 1, NULL, 16);
 			LIST_PUSH(test_arena(), &thread->frames, frame);
 		} else if (thread &&
 		           (text_starts_with(line, " inlined into") || text_starts_with(line, " tail call frame"))) {
@@ -169,7 +172,13 @@ static void expect_same_stack(const char *fixture, const json_t *ours, const str
 
 Test(stacks, agree_with_gdb_on_every_fixture)
 {
-	struct strings fixtures = all_fixtures();
+	struct strings all = all_fixtures(), fixtures = {0};
+
+	/* On qemu-user's cores gdb 13 cannot place a PIE, and spins on one with a handler. See aarch64_test.c. */
+	EACH (fixture, &all)
+		if (!text_starts_with(*fixture, "aarch64-user/"))
+			LIST_PUSH(test_arena(), &fixtures, *fixture);
+
 	char *output = run_gdb(&fixtures);
 
 	parse_threads(&output); /* what precedes the first mark */
