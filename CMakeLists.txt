@@ -39,7 +39,7 @@ if(TRIAGE_SANITIZE)
   target_link_options(triage_options INTERFACE -fsanitize=address,undefined)
 endif()
 
-file(GLOB_RECURSE TRIAGE_SOURCES CONFIGURE_DEPENDS base/*.c dump/*.c symbols/*.c analyzers/*.c cli/*.c)
+file(GLOB_RECURSE TRIAGE_SOURCES CONFIGURE_DEPENDS base/*.c dump/*.c symbols/*.c analyzers/*.c capture/*.c cli/*.c)
 list(FILTER TRIAGE_SOURCES EXCLUDE REGEX "/cli/main\\.c$")
 list(FILTER TRIAGE_SOURCES EXCLUDE REGEX "/symbols/layouts/generator/")
 add_subdirectory(symbols/layouts/generator)

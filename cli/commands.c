@@ -7,10 +7,12 @@
 #include "cli/layouts_command.h"
 #include "cli/report/render.h"
 #include "cli/report_command.h"
+#include "cli/run_command.h"
 #include "symbols/layouts/extract.h"
 
-static const char *const formats[] = {
-	[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", [FORMAT_MARKDOWN] = "markdown", [FORMAT_HTML] = "html", NULL};
+static const char *const formats[] = {[FORMAT_TEXT] = "text", [FORMAT_JSON] = "json",   [FORMAT_MARKDOWN] = "markdown",
+                                      [FORMAT_HTML] = "html", [FORMAT_JUNIT] = "junit", NULL};
+static const char *const captures[] = {[CAPTURE_PTRACE] = "ptrace", [CAPTURE_KERNEL] = "kernel", NULL};
 static const char *const colors[] = {[COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never", NULL};
 static const char *const unwinders[] = {
 	[UNWIND_AUTO] = "auto", [UNWIND_LIBDW] = "libdw", [UNWIND_LIBUNWIND] = "libunwind", NULL};
@@ -22,7 +24,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                            .letter = 'o',
                            .kind = VALUE_FILE,
                            .value_name = "FILE",
-                           .help = "Write to FILE instead of standard output"},
+                           .help = "Write to FILE instead of standard output; for run and collect, a folder"},
 	[OPTION_SYSROOT] = {.name = "sysroot",
                             .kind = VALUE_DIRECTORY,
                             .value_name = "DIR",
@@ -68,6 +70,19 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                            .kind = VALUE_TEXT,
                            .value_name = "TID",
                            .help = "Take variables and registers from this thread"},
+	[OPTION_TIMEOUT] = {.name = "timeout",
+                            .kind = VALUE_TEXT,
+                            .value_name = "SECONDS",
+                            .help = "Time that the command of run, or the analysis of collect, may take"},
+	[OPTION_CAPTURE] =
+		{.name = "capture",
+                 .kind = VALUE_CHOICE,
+                 .choices = captures,
+                 .help = "Who writes the cores; a traced program cannot use LeakSanitizer, a debugger or sudo"},
+	[OPTION_MEMORY_LIMIT] = {.name = "memory-limit",
+                                 .kind = VALUE_TEXT,
+                                 .value_name = "SIZE",
+                                 .help = "Memory that the analysis of a captured core may take, 4G by default"},
 	[OPTION_PROJECT] = {.name = "project",
                             .kind = VALUE_CHOICE,
                             .choices = pack_projects,
@@ -99,6 +114,10 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 	 OPTION_BIT(OPTION_DEBUG_DIR) | OPTION_BIT(OPTION_LAYOUTS) | OPTION_BIT(OPTION_UNWINDER) |                     \
 	 OPTION_BIT(OPTION_DEBUGINFOD) | OPTION_BIT(OPTION_COLOR))
 
+#define CAPTURE_OPTIONS                                                                                                \
+	(OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_DEBUG_DIR) | OPTION_BIT(OPTION_LAYOUTS) |                       \
+	 OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_TIMEOUT) | OPTION_BIT(OPTION_MEMORY_LIMIT))
+
 const struct command commands[] = {
 	{
 		.operands = "INPUT [EXECUTABLE]",
@@ -107,7 +126,7 @@ const struct command commands[] = {
 		.max_operands = 2,
 		.options = STACK_OPTIONS | OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_PRIMARY) |
                            OPTION_BIT(OPTION_FAIL_ON),
-		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML),
+		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML) | FORMAT_BIT(FORMAT_JUNIT),
 		.run = verdict_command,
 	},
 	{
@@ -147,6 +166,16 @@ const struct command commands[] = {
 		.options = OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_SYSROOT) | OPTION_BIT(OPTION_DEBUG_DIR) |
                            OPTION_BIT(OPTION_DEBUGINFOD),
 		.run = bundle_command,
+	},
+	{
+		.name = "run",
+		.operands = "-o DIR -- COMMAND...",
+		.help = "Run a command and report what crashes or hangs",
+		.min_operands = 1,
+		.max_operands = SIZE_MAX,
+		.options = CAPTURE_OPTIONS | OPTION_BIT(OPTION_FORMAT) | OPTION_BIT(OPTION_CAPTURE),
+		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML) | FORMAT_BIT(FORMAT_JUNIT),
+		.run = run_command,
 	},
 	{
 		.name = "layouts",

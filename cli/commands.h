@@ -32,6 +32,9 @@ enum option_id {
 	OPTION_MODULE,
 	OPTION_OBJECT,
 	OPTION_THREAD,
+	OPTION_TIMEOUT,
+	OPTION_CAPTURE,
+	OPTION_MEMORY_LIMIT,
 	OPTION_PROJECT,
 	OPTION_RELEASE,
 	OPTION_COMMIT,
@@ -48,9 +51,16 @@ enum format {
 	FORMAT_JSON,
 	FORMAT_MARKDOWN,
 	FORMAT_HTML,
+	FORMAT_JUNIT,
+	FORMAT_COUNT,
 };
 
 #define FORMAT_BIT(format) (UINT32_C(1) << (format))
+
+enum capture_mode {
+	CAPTURE_PTRACE,
+	CAPTURE_KERNEL,
+};
 
 enum color_mode {
 	COLOR_AUTO,
@@ -95,7 +105,7 @@ struct command {
 	const char *const *operand_choices; /* NULL where operands are files */
 	uint32_t options;                   /* OPTION_BITs; --help and --version always apply */
 	uint32_t more_formats;              /* FORMAT_BITs; text and JSON come with --format */
-	/* Sets `error` exactly when it returns EXIT_UNUSABLE. */
+	/* Sets `error` exactly when it returns EXIT_UNUSABLE; but `run` returns its command's status. */
 	enum exit_status (*run)(const struct invocation *invocation, struct error *error);
 };
 

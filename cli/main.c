@@ -30,7 +30,7 @@ int main(int argc, char **argv)
 	struct error error = {0};
 	enum exit_status status = run(arena, argc, argv, &error);
 
-	if (status == EXIT_UNUSABLE)
+	if (status != EXIT_REPORTED && status != EXIT_FAIL_ON && *error.cause)
 		output_error(stderr, &error);
 	return (int)status;
 }

@@ -43,20 +43,24 @@ static bool meets_fail_on(const struct invocation *invocation, const struct repo
 	return false;
 }
 
-enum exit_status verdict_command(const struct invocation *invocation, struct error *error)
+renderer *const verdict_renderers[FORMAT_COUNT] = {[FORMAT_TEXT] = render_verdict_text,
+                                                   [FORMAT_JSON] = render_verdict_json,
+                                                   [FORMAT_MARKDOWN] = render_verdict_markdown,
+                                                   [FORMAT_HTML] = render_verdict_html,
+                                                   [FORMAT_JUNIT] = render_verdict_junit};
+
+const struct report *verdict_report(const struct invocation *invocation, struct error *error)
 {
-	static renderer *const renderers[] = {[FORMAT_TEXT] = render_verdict_text,
-	                                      [FORMAT_JSON] = render_verdict_json,
-	                                      [FORMAT_MARKDOWN] = render_verdict_markdown,
-	                                      [FORMAT_HTML] = render_verdict_html};
 	struct triage *triage = open_input(invocation, error);
 
-	if (!triage)
-		return EXIT_UNUSABLE;
+	return triage ? triage_verdict(triage) : NULL;
+}
 
-	const struct report *report = triage_verdict(triage);
+enum exit_status verdict_command(const struct invocation *invocation, struct error *error)
+{
+	const struct report *report = verdict_report(invocation, error);
 
-	if (!write_report(invocation, report, renderers, error))
+	if (!report || !write_report(invocation, report, verdict_renderers, error))
 		return EXIT_UNUSABLE;
 	return meets_fail_on(invocation, report) ? EXIT_FAIL_ON : EXIT_REPORTED;
 }

@@ -21,6 +21,9 @@ _rdmacore_triage() {
 			--module) option=$word ;;
 			--object) option=$word ;;
 			--thread) option=$word ;;
+			--timeout) option=$word ;;
+			--capture) option=$word ;;
+			--memory-limit) option=$word ;;
 			--project) option=$word ;;
 			--release) option=$word ;;
 			--commit) option=$word ;;
@@ -34,7 +37,7 @@ _rdmacore_triage() {
 	[[ $current == = ]] && current='' option=${option%=}
 	if [[ -n $option && $option != *= ]]; then
 		case $option in
-		--format) offer=(-W 'text json markdown html') ;;
+		--format) offer=(-W 'text json markdown html junit') ;;
 		--output | -o) offer=(-f) ;;
 		--sysroot) offer=(-d) ;;
 		--debug-dir) offer=(-d) ;;
@@ -46,6 +49,9 @@ _rdmacore_triage() {
 		--module) offer=(-W '') ;;
 		--object) offer=(-W '') ;;
 		--thread) offer=(-W '') ;;
+		--timeout) offer=(-W '') ;;
+		--capture) offer=(-W 'ptrace kernel') ;;
+		--memory-limit) offer=(-W '') ;;
 		--project) offer=(-W 'dpdk rdma-core') ;;
 		--release) offer=(-W '') ;;
 		--commit) offer=(-W '') ;;
@@ -53,10 +59,10 @@ _rdmacore_triage() {
 		--color) offer=(-W 'auto always never') ;;
 		esac
 	elif [[ $current == -* ]]; then
-		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --project --release --commit --type --color --help --version')
+		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --timeout --capture --memory-limit --project --release --commit --type --color --help --version')
 	else
 		case ${operands[*]} in
-		'') offer=(-f -W 'threads explain inspect bundle layouts completions') ;;
+		'') offer=(-f -W 'threads explain inspect bundle run layouts completions') ;;
 		layouts) offer=(-W 'list extract') ;;
 		completions) offer=(-W 'bash zsh fish') ;;
 		*) offer=(-f) ;;

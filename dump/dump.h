@@ -79,8 +79,9 @@ struct dump {
 	bool from_emulator;      /* written by qemu-user */
 	bool truncated;
 
-	int pid;    /* 0 when unknown */
-	int parent; /* 0 when unknown */
+	int pid;     /* 0 when unknown */
+	int parent;  /* 0 when unknown */
+	int session; /* 0 when unknown */
 	enum birth birth;
 	const char *name;    /* at most 16 bytes; NULL when unknown */
 	const char *command; /* at most 80 bytes; NULL when unknown */

@@ -110,6 +110,7 @@ static void read_process(struct dump *dump, const struct note *note)
 		command[length - 1] = '\0';
 	dump->pid = info.pid;
 	dump->parent = info.parent;
+	dump->session = info.session;
 	/* A writer that does not know the flags leaves them 0. */
 	if (info.flags)
 		dump->birth = info.flags & PF_FORKNOEXEC ? BIRTH_FORK : BIRTH_EXEC;

@@ -186,3 +186,12 @@ void render_threads_markdown(FILE *out, const struct report *report, bool color 
 
 	document_write_threads(&(struct document){out, arena, report, &markdown});
 }
+
+void render_markdown_table(FILE *out, const char *title, const struct strings *cells, size_t columns)
+{
+	SCOPED_ARENA struct arena *arena = arena_create();
+	struct document document = {out, arena, NULL, &markdown};
+
+	write_heading(&document, 1, title);
+	write_table(&document, cells, columns);
+}

@@ -13,10 +13,16 @@ renderer render_verdict_text;
 renderer render_verdict_json;
 renderer render_verdict_markdown;
 renderer render_verdict_html;
+renderer render_verdict_junit;
 renderer render_threads_text;
 renderer render_threads_json;
 renderer render_threads_markdown;
 renderer render_threads_html;
+
+/* Without colour. */
+const char *render_to_string(struct arena *arena, renderer *render, const struct report *report);
+/* A title and a table, whose header is the first row. */
+void render_markdown_table(FILE *out, const char *title, const struct strings *cells, size_t columns);
 
 /* By enum confidence, then NULL. */
 extern const char *const confidence_words[];

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/report/render.h"
 
 /* A core from another machine lacks a hundred libraries, all for one reason. */
 #define MOST_GAPS_OF_A_KIND 3
@@ -93,4 +94,12 @@ void section_gaps(struct page *page, const struct gaps *gaps)
 		}
 		write_sentence(page, gaps->items[first].remedy, true);
 	}
+}
+
+const char *verdict_headline(struct arena *arena, const struct report *report)
+{
+	const struct finding *verdict = &report->verdict;
+
+	return arena_printf(arena, "%s (%s, %s)", verdict->title ? verdict->title : "", verdict->class,
+	                    confidence_words[verdict->confidence]);
 }

@@ -8,6 +8,8 @@
 #define QUOTES_PROCESS_DATA "This report quotes data from the memory of the process. Read it before you share it."
 
 const char *report_program_name(const struct report *report);
+/* "Destroyed ibv_ah used again (use-after-free, confirmed)" */
+const char *verdict_headline(struct arena *arena, const struct report *report);
 /* Without its final newline. There must be a message. */
 const char *crash_message_line(struct arena *arena, const struct report_crash *crash);
 /* Where the stack of the crashed thread starts, a signal handler's frames aside. */

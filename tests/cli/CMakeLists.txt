@@ -16,3 +16,10 @@ foreach(name inputs bundle debuginfod)
                                 $<TARGET_FILE:verbs-gcc-O2> $<TARGET_FILE:fake-mlx5>)
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED cores SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
+
+foreach(name run)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:rdmacore-triage>
+                                $<TARGET_FILE:capture-subject> $<TARGET_FILE:verbs-gcc-O2-stripped>
+                                $<TARGET_FILE:threads-gcc-O2-stripped> $<TARGET_FILE:fake-mlx5>)
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED cores TIMEOUT 300)
+endforeach()

@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 # Checks a tree whose only file is $1, holding $2.
 check_tree_with() {
 	rm -rf tree
-	mkdir -p tree/{base,dump,symbols,analyzers,cli} "tree/${1%/*}"
+	mkdir -p tree/{base,dump,symbols,analyzers,capture,cli} "tree/${1%/*}"
 	echo "$2" >"tree/$1"
 	outcome "$root/scripts/check-layers" tree
 }

@@ -1,0 +1,61 @@
+/* What /proc says about a living process or thread. It may end at any moment, so every answer can be empty. */
+#ifndef CAPTURE_PROC_H
+#define CAPTURE_PROC_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/list.h"
+
+/* The coredump_filter that adds shared files and shared hugepages to the default. DPDK needs both. */
+#define FULL_FILTER 0x7b
+
+struct pids {
+	LIST_MEMBERS(int);
+};
+
+bool pids_have(const struct pids *pids, int pid);
+
+/* All of a small file, terminated; NULL, with errno set, if it cannot be read. `size` may be NULL. */
+char *read_whole_file(struct arena *arena, const char *path, size_t *size);
+char *proc_read(struct arena *arena, int pid, const char *name, size_t *size);
+/* The first line of /proc/sys/NAME, or "". */
+const char *proc_setting(struct arena *arena, const char *name);
+
+struct task_status {
+	char name[16];
+	bool ended; /* a zombie */
+	int process;
+	int parent;
+	unsigned int uid, gid;
+	/* As the task itself sees them, in its own pid namespace. These are the ids that its memory holds. */
+	int own_tid, own_process, own_group, own_session;
+	uint64_t pending, blocked, ignored, caught; /* SIGNAL_BITs; `pending` is for the whole process */
+};
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+bool proc_status(int tid, struct task_status *out);
+struct pids proc_threads(struct arena *arena, int pid);
+/* Parents come before their children. Those in `except` are left out with all that is beneath them. */
+struct pids proc_descendants(struct arena *arena, int pid, const struct pids *except);
+
+struct mapping {
+	uint64_t start, end, offset, inode;
+	const char *path; /* "" or "[heap]" without a file; may end in " (deleted)" */
+	bool readable, writable, executable;
+	bool shared;
+	bool huge;     /* hugetlb */
+	bool excluded; /* device memory, or MADV_DONTDUMP */
+	bool written;  /* it has pages of its own, in memory or in swap */
+};
+
+struct mappings {
+	LIST_MEMBERS(struct mapping);
+};
+
+/* False, with errno set, if they cannot be read. */
+bool proc_mappings(struct arena *arena, int pid, struct mappings *out);
+/* The bit of coredump_filter that decides about the mapping as a whole; 0 if none brings it into a core. */
+unsigned int mapping_filter_bit(const struct mapping *mapping);
+
+#endif

@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# Sourced by the tests of run, collect and doctor, which get PROGRAM SUBJECT VERBS THREADS FAKE-MLX5.
+# shellcheck source=tests/cli/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+# shellcheck disable=SC2034 # used by the tests
+subject=$2 verbs=$3 threads=$4 on_fake=(env -i "LD_PRELOAD=$5" "FIXTURE_TRUTH=$scratch/truth.json")
+ulimit -S -c 0
+
+# Waits for a command to succeed, for a minute at most.
+eventually() {
+	local end=$((SECONDS + 60))
+	until "$@"; do
+		((SECONDS < end)) || expect "in time: $*" no yes
+		sleep 0.02
+	done
+}
+
+# The classes of the verdicts in a folder.
+classes() {
+	jq -r .verdict.class "$1"/*.json | sort | paste -sd' '
+}
+
+# A build with ASan cannot.
+limits_memory() {
+	[[ $(ldd "$program") != *libasan* ]]
+}
+
+# Where the tests run as root, "${unprivileged[@]}" runs a command as nobody, and ./own is that user's folder.
+unprivileged=()
+mkdir own
+cp "$program" "$subject" own
+cp -rL "$root/data" own
+if ((EUID == 0)); then
+	chmod 755 .
+	chown -R 65534:65534 own
+	# shellcheck disable=SC2034 # used by the tests
+	unprivileged=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+fi
