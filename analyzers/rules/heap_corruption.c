@@ -59,9 +59,11 @@ static void explain_damage(struct triage *triage, struct finding *finding, const
 
 	EVIDENCE(triage, finding, "In the heap, %s.", damage->description);
 	if (damage->freed_twice) {
+		finding->variety = "freed-twice";
 		finding->summary =
 			SAY(triage, "%s The block at 0x%" PRIx64 " was freed twice.", finding->summary, damage->block);
 	} else if (damage->in_free_block) {
+		finding->variety = "written-after-free";
 		finding->summary = SAY(triage, "%s The block at 0x%" PRIx64 " was written to after it was freed.",
 		                       finding->summary, damage->block);
 	} else if (heap_block_at(triage->objects->heap, damage->block, &block)) {

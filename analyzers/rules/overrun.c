@@ -130,6 +130,7 @@ static void explain(struct triage *triage, const struct excess *excess)
 	const struct call *call = access_call(triage);
 	struct finding *finding = finding_about_access(triage, "overrun", excess->grade, region);
 
+	finding->variety = is_past ? NULL : "before-the-start";
 	finding->title = SAY(triage, "Access %s of %s", is_past ? "past the end" : "before the start",
 	                     live_object_is(region->owner, "ibv_mr") ? "a registered region" : "a queue's ring");
 	finding->summary = SAY(triage, "%s, %s %s %s.", access_describe(triage),

@@ -24,6 +24,7 @@ struct finding {
 	enum confidence confidence;
 	enum bearing bearing;
 	const char *site;    /* what tells this bug from others of its class and type, in any build: the call's name */
+	const char *variety; /* tells apart bugs with one site: "freed-twice". NULL for the usual one */
 	const char *title;   /* "Destroyed ibv_ah used again" */
 	const char *summary; /* a few sentences */
 	bool has_object;

@@ -32,12 +32,14 @@ static void explain_kind(struct triage *triage, struct finding *finding, const s
 	else if (events->has_acknowledged)
 		EVIDENCE(triage, finding, "%u %s events are acknowledged. The delivered count could not be recovered.",
 		         acknowledged, kind->noun);
-	if (is_counted && acknowledged > delivered)
+	if (is_counted && acknowledged > delivered) {
+		finding->variety = "acknowledged-too-often";
 		ADVICE(triage, finding, "Call %s once for each event and no more: the two counts have to be equal.",
 		       kind->acknowledger);
-	else
+	} else {
 		ADVICE(triage, finding, "Call %s for every event that %s returned, on every path, before %s.",
 		       kind->acknowledger, kind->getter, finding->site);
+	}
 }
 
 /* Acknowledging late is legal. A thread that is at work may be about to, unless it waits for the destroyer. */
