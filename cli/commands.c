@@ -4,7 +4,9 @@
 #include "cli/bundle_command.h"
 #include "cli/completions.h"
 #include "cli/explore_command.h"
+#include "cli/group/group_command.h"
 #include "cli/layouts_command.h"
+#include "cli/manual.h"
 #include "cli/report/render.h"
 #include "cli/report_command.h"
 #include "cli/run_command.h"
@@ -83,6 +85,16 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                                  .kind = VALUE_TEXT,
                                  .value_name = "SIZE",
                                  .help = "Memory that the analysis of a captured core may take, 4G by default"},
+	[OPTION_BASELINE] = {.name = "baseline",
+                             .kind = VALUE_FILE,
+                             .value_name = "PATH",
+                             .repeatable = true,
+                             .help = "Mark groups as new or known, against an earlier result in JSON"},
+	[OPTION_JOBS] = {.name = "jobs",
+                         .letter = 'j',
+                         .kind = VALUE_TEXT,
+                         .value_name = "N",
+                         .help = "Read N inputs at a time; by default one for each CPU"},
 	[OPTION_PROJECT] = {.name = "project",
                             .kind = VALUE_CHOICE,
                             .choices = pack_projects,
@@ -178,6 +190,16 @@ const struct command commands[] = {
 		.run = run_command,
 	},
 	{
+		.name = "group",
+		.operands = "PATH...",
+		.help = "Group cores, bundles, JSON reports and folders of them by cause",
+		.min_operands = 1,
+		.max_operands = SIZE_MAX,
+		.options = STACK_OPTIONS | OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_FAIL_ON) |
+                           OPTION_BIT(OPTION_BASELINE) | OPTION_BIT(OPTION_JOBS),
+		.run = group_command,
+	},
+	{
 		.name = "layouts",
 		.subcommand = "list",
 		.operands = "",
@@ -206,6 +228,13 @@ const struct command commands[] = {
 		.operand_choices = completion_shells,
 		.options = OPTION_BIT(OPTION_OUTPUT),
 		.run = completions_command,
+	},
+	{
+		.name = "manual",
+		.operands = "",
+		.help = "Print the manual page, as roff",
+		.options = OPTION_BIT(OPTION_OUTPUT),
+		.run = manual_command,
 	},
 };
 const size_t command_count = ARRAY_COUNT(commands);

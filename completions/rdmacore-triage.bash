@@ -24,6 +24,8 @@ _rdmacore_triage() {
 			--timeout) option=$word ;;
 			--capture) option=$word ;;
 			--memory-limit) option=$word ;;
+			--baseline) option=$word ;;
+			--jobs | -j) option=$word ;;
 			--project) option=$word ;;
 			--release) option=$word ;;
 			--commit) option=$word ;;
@@ -52,6 +54,8 @@ _rdmacore_triage() {
 		--timeout) offer=(-W '') ;;
 		--capture) offer=(-W 'ptrace kernel') ;;
 		--memory-limit) offer=(-W '') ;;
+		--baseline) offer=(-f) ;;
+		--jobs | -j) offer=(-W '') ;;
 		--project) offer=(-W 'dpdk rdma-core') ;;
 		--release) offer=(-W '') ;;
 		--commit) offer=(-W '') ;;
@@ -59,10 +63,10 @@ _rdmacore_triage() {
 		--color) offer=(-W 'auto always never') ;;
 		esac
 	elif [[ $current == -* ]]; then
-		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --timeout --capture --memory-limit --project --release --commit --type --color --help --version')
+		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --timeout --capture --memory-limit --baseline --jobs --project --release --commit --type --color --help --version')
 	else
 		case ${operands[*]} in
-		'') offer=(-f -W 'threads explain inspect bundle run layouts completions') ;;
+		'') offer=(-f -W 'threads explain inspect bundle run group layouts completions manual') ;;
 		layouts) offer=(-W 'list extract') ;;
 		completions) offer=(-W 'bash zsh fish') ;;
 		*) offer=(-f) ;;

@@ -9,6 +9,7 @@ add_test(NAME unit COMMAND unit-tests)
 add_subdirectory(layout_samples)
 add_subdirectory(e2e)
 add_subdirectory(cli)
+add_subdirectory(fleet)
 
 set_source_files_properties(support/heap_facts.c PROPERTIES COMPILE_DEFINITIONS
   "HEAP_FIXTURES=\"${PROJECT_BINARY_DIR}/fixtures/heap\";HEAP_MAKE_CORE=\"${PROJECT_SOURCE_DIR}/fixtures/make-core\"")

@@ -13,32 +13,54 @@ cd files
 mkdir symbols
 touch 'core 1' sample
 
-# shellcheck source=completions/rdmacore-triage.bash
-source "$root/completions/${file[bash]}"
-in_bash() {
-	COMP_WORDS=(rdmacore-triage "$@") COMP_CWORD=$#
-	_rdmacore_triage
-	printf '%s\n' "${COMPREPLY[@]}" | LC_ALL=C sort | paste -sd,
+# Each shell runs on a terminal, is sent a line and a tab, and then runs that line with a program that prints it.
+mkdir "$scratch/bin"
+printf '#!/bin/sh\nIFS=,\necho "$*" >>"%s"\n' "$scratch/ran" >"$scratch/bin/rdmacore-triage"
+chmod +x "$scratch/bin/rdmacore-triage"
+declare -A start=(
+	[bash]='bash --norc -i'
+	[zsh]='zsh -f -i'
+	[fish]='fish --no-config -i'
+) setup=(
+	[bash]="source '$root/completions/${file[bash]}'"
+	[zsh]="fpath=('$root/completions' \$fpath); autoload compinit; compinit -u -D"
+	[fish]="source '$root/completions/${file[fish]}'"
+)
+
+# BEHAVIOUR|TYPED|THE ARGUMENTS AFTERWARDS
+cases=(
+	'commands|thr|threads'
+	'commands after an option|--format json gro|--format,json,group'
+	'files|sam|sample'
+	'only files after a command, with their spaces|threads cor|threads,core 1'
+	'several files|group sample sample cor|group,sample,sample,core 1'
+	'options after the input|sample --form|sample,--format*'
+	'choices|--unwinder libu|--unwinder,libunwind'
+	'choices after =|--color=n|--color=never'
+	'folders only|--sysroot s|--sysroot,symbols*'
+	'the file of an option|group --baseline sam|group,--baseline,sample'
+	'no file where a number belongs|group --jobs sam|group,--jobs,sam'
+	"a command's own words|completions z|completions,zsh"
+	'subcommands|layouts ex|layouts,extract'
+)
+
+# type_lines SHELL: zsh's zpty is the terminal for all three. It waits for each line to have run.
+type_lines() {
+	local typed=("${cases[@]#*|}")
+	: >"$scratch/ran"
+	HOME=$scratch PATH=$scratch/bin:$PATH TERM=xterm timeout 120 zsh -f "$root/tests/cli/type-lines.zsh" \
+		"${start[$1]}" "${setup[$1]}" "$scratch/ran" "${typed[@]%|*}"
 }
 
-expect 'bash: the function is registered' "$(complete -p rdmacore-triage)" '*-F _rdmacore_triage *'
-expect 'bash: commands' "$(in_bash thr)" 'threads'
-expect 'bash: commands after an option' "$(in_bash --format json --color thr)" 'threads'
-expect 'bash: commands and files together' "$(in_bash co)" 'completions,core 1'
-expect 'bash: only files after a command' "$(in_bash threads co)" 'core 1'
-expect 'bash: options after the input' "$(in_bash sample --f)" '--fail-on,--format'
-expect 'bash: choices' "$(in_bash --unwinder lib)" 'libdw,libunwind'
-expect 'bash: choices after =' "$(in_bash --color = a)" 'always,auto'
-expect 'bash: choices right at =' "$(in_bash --color =)" 'always,auto,never'
-expect 'bash: folders only' "$(in_bash --sysroot s)" 'symbols'
-expect "bash: a command's own words" "$(in_bash completions '')" 'bash,fish,zsh'
+for shell in bash zsh fish; do
+	type_lines $shell
+	mapfile -t ran <"$scratch/ran"
+	for index in "${!cases[@]}"; do
+		expect "$shell: ${cases[index]%%|*}" "${ran[index + 1]}" "${cases[index]##*|}"
+	done
+done
 
-in_fish() {
-	HOME=$scratch fish --no-config -c "source '$root/completions/${file[fish]}'; complete -C 'rdmacore-triage $1'" |
-		cut -f 1 | paste -sd,
-}
-
-expect 'fish: commands' "$(in_fish thr)" 'threads'
-expect 'fish: choices' "$(in_fish 'sample --format j')" 'json'
-expect "fish: a command's own words" "$(in_fish 'completions z')" 'zsh'
-expect 'zsh: the script parses' "$(outcome zsh -n "$root/completions/${file[zsh]}")" '0 '
+expect 'the manual page is sound roff' "$("$program" manual | groff -man -ww -z 2>&1)" ''
+expect 'and has every option of --help' \
+	"$("$program" manual | groff -man -Tascii -P-cbou | sed -n '/^OPTIONS/,/^EXIT/p' | grep -o -- '--[a-z-]*' | sort -u)" \
+	"$("$program" --help | sed -n '/^Options/,$p' | grep -o -- '--[a-z-]*' | sort -u)"

@@ -1,0 +1,202 @@
+#include "cli/group/grouping.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#define SORT(list, compare)                                                                                            \
+	((list)->count ? qsort((void *)(list)->items, (list)->count, sizeof(*(list)->items), compare) : (void)0)
+#define FIND(list, key, compare)                                                                                       \
+	((list)->count ? bsearch((const void *)(key), (const void *)(list)->items, (list)->count,                      \
+	                         sizeof(*(list)->items), compare)                                                      \
+	               : NULL)
+
+static int by_text(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int by_path(const void *a, const void *b)
+{
+	return strcmp((*(const struct group_member *const *)a)->path, (*(const struct group_member *const *)b)->path);
+}
+
+/* Those without a time come last. */
+static int time_order(const struct group_member *a, const struct group_member *b)
+{
+	int order = ORDER(!a->time.source, !b->time.source);
+
+	if (!order)
+		order = ORDER(a->time.microseconds, b->time.microseconds);
+	return order ? order : strverscmp(a->path, b->path);
+}
+
+static int by_signature_and_time(const void *left, const void *right)
+{
+	const struct group_member *a = *(const struct group_member *const *)left;
+	const struct group_member *b = *(const struct group_member *const *)right;
+	int order = strcmp(a->signature, b->signature);
+
+	return order ? order : time_order(a, b);
+}
+
+static int by_count(const void *left, const void *right)
+{
+	const struct tally *a = left;
+	const struct tally *b = right;
+
+	return a->count != b->count ? ORDER(b->count, a->count) : strcmp(a->name, b->name);
+}
+
+static int by_importance(const void *left, const void *right)
+{
+	const struct group *a = left;
+	const struct group *b = right;
+
+	if (a->is_new != b->is_new)
+		return ORDER(b->is_new, a->is_new);
+	if (a->members.count != b->members.count)
+		return ORDER(b->members.count, a->members.count);
+	return strcmp(a->representative->signature, b->representative->signature);
+}
+
+static struct tallies count_names(struct arena *arena, struct strings *names)
+{
+	struct tallies tallies = {0};
+
+	SORT(names, by_text);
+	EACH (name, names) {
+		if (!tallies.count || !text_equal(tallies.items[tallies.count - 1].name, *name))
+			LIST_PUSH(arena, &tallies, (struct tally){.name = *name});
+		tallies.items[tallies.count - 1].count++;
+	}
+	SORT(&tallies, by_count);
+	return tallies;
+}
+
+/* A core can be asked more than its report. */
+static bool tells_more(const struct group_member *a, const struct group_member *b)
+{
+	if (a->confidence != b->confidence)
+		return a->confidence > b->confidence;
+	if (a->gap_count != b->gap_count)
+		return a->gap_count < b->gap_count;
+	return b->is_report && !a->is_report;
+}
+
+static void describe_group(struct arena *arena, struct group *group, const struct strings *known)
+{
+	struct strings places = {0};
+	struct strings issues = {0};
+
+	EACH (pointer, &group->members) {
+		const struct group_member *member = *pointer;
+
+		if (tells_more(member, group->representative))
+			group->representative = member;
+		if (member->best_finding > group->best_finding)
+			group->best_finding = member->best_finding;
+		if (member->place)
+			LIST_PUSH(arena, &places, member->place);
+		EACH (issue, &member->known_issues)
+			LIST_PUSH(arena, &issues, *issue);
+	}
+	group->places = count_names(arena, &places);
+	group->known_issues = count_names(arena, &issues);
+	group->is_new = !FIND(known, &group->representative->signature, by_text);
+}
+
+/* The report NAME.json beside the dump NAME or NAME.SUFFIX, if both are of one process. Else NULL. */
+static const struct group_member *report_beside(const struct group_member *dump, const struct member_pointers *reports)
+{
+	SCOPED_ARENA struct arena *arena = arena_create();
+	char *stem = arena_strdup(arena, dump->path);
+
+	for (char *end = strchr(stem, '\0'); end && !strchr(end, '/'); end = strrchr(stem, '.')) {
+		*end = '\0';
+
+		const struct group_member *wanted =
+			&(struct group_member){.path = arena_printf(arena, "%s.json", stem)};
+		const struct group_member *const *found =
+			(const struct group_member *const *)FIND(reports, &wanted, by_path);
+
+		if (found && dump->pid && (*found)->pid == dump->pid &&
+		    text_equal((*found)->executable, dump->executable))
+			return *found;
+	}
+	return NULL;
+}
+
+/* One death counts once. The report may have been made where the binaries were, so the more telling one stays. */
+static void skip_second_records(struct arena *arena, struct group_members *members)
+{
+	struct member_pointers reports = {0};
+
+	EACH (member, members)
+		if (member->state == MEMBER_READ && member->is_report)
+			LIST_PUSH(arena, &reports, member);
+	SORT(&reports, by_path);
+	EACH (dump, members) {
+		const struct group_member *found =
+			dump->state == MEMBER_READ && !dump->is_report ? report_beside(dump, &reports) : NULL;
+
+		if (!found || found->state != MEMBER_READ)
+			continue;
+
+		struct group_member *report = &members->items[found - members->items];
+
+		report->time = dump->time;
+		(tells_more(report, dump) ? dump : report)->state = MEMBER_SKIPPED;
+	}
+}
+
+static void note_time(struct grouping *grouping, const struct group_member *member)
+{
+	if (!member->time.source)
+		return;
+	if (!grouping->first || time_order(member, grouping->first) < 0) {
+		grouping->second = grouping->first;
+		grouping->first = member;
+	} else if (!grouping->second || time_order(member, grouping->second) < 0) {
+		grouping->second = member;
+	}
+}
+
+struct grouping grouping_make(struct arena *arena, struct group_members *members, const struct strings *baseline)
+{
+	struct grouping grouping = {.has_baseline = baseline};
+	struct strings known = baseline ? *baseline : (struct strings){0};
+	struct member_pointers read = {0};
+	struct strings present = {0};
+
+	skip_second_records(arena, members);
+	EACH (member, members) {
+		struct member_pointers *lists[] = {[MEMBER_UNREADABLE] = &grouping.unreadable,
+		                                   [MEMBER_SKIPPED] = &grouping.skipped,
+		                                   [MEMBER_READ] = &read};
+
+		LIST_PUSH(arena, lists[member->state], member);
+	}
+	grouping.member_count = read.count;
+	SORT(&read, by_signature_and_time);
+	EACH (member, &read) {
+		if (!present.count || !text_equal(present.items[present.count - 1], (*member)->signature)) {
+			LIST_PUSH(arena, &present, (*member)->signature);
+			LIST_PUSH(arena, &grouping.groups,
+			          (struct group){.representative = *member, .best_finding = -1});
+		}
+		LIST_PUSH(arena, &grouping.groups.items[grouping.groups.count - 1].members, *member);
+		note_time(&grouping, *member);
+	}
+	SORT(&known, by_text);
+	EACH (group, &grouping.groups)
+		describe_group(arena, group, &known);
+	SORT(&grouping.groups, by_importance);
+	EACH (signature, &known)
+		if (!FIND(&present, signature, by_text) &&
+		    (signature == known.items || !text_equal(signature[-1], *signature)))
+			LIST_PUSH(arena, &grouping.gone, *signature);
+	return grouping;
+}

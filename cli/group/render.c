@@ -1,0 +1,255 @@
+/* docs/schema/group.schema.json and docs/fleets.md change with the JSON here. */
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/text.h"
+#include "cli/group/grouping.h"
+#include "cli/report/inert.h"
+#include "cli/report/json_stream.h"
+#include "cli/report/page.h"
+#include "cli/report/render.h"
+
+#define SCHEMA_VERSION 1
+#define MILLION 1000000
+#define NAMES_SHOWN 3
+#define LINES_SHOWN 10
+#define COUNT_COLUMNS 8
+#define VALUE_COLUMN (COUNT_COLUMNS + 13)
+
+/* NULL when there is none. */
+static const char *time_text(struct arena *arena, const struct moment *time)
+{
+	time_t seconds = time->microseconds / MILLION;
+	struct tm date;
+	char text[32];
+
+	if (!time->source || !gmtime_r(&seconds, &date) || !strftime(text, sizeof(text), "%FT%T", &date))
+		return NULL;
+	return arena_printf(arena, "%s.%06" PRId64 "Z", text, time->microseconds % MILLION);
+}
+
+static int64_t lead_of_first(const struct grouping *grouping)
+{
+	return grouping->second->time.microseconds - grouping->first->time.microseconds;
+}
+
+static const char *counted(struct page *page, size_t count, const char *one, const char *many)
+{
+	return arena_printf(page->arena, "%zu %s", count, count == 1 ? one : many);
+}
+
+/* Past the edge of the page if need be, so that it can be copied. */
+static void write_path(struct page *page, const char *path)
+{
+	fprintf(page->out, "%*s%s", (int)page->spaces, "", inert_text(page->arena, path));
+	page->column += page->spaces + page_width(page, path);
+	page->spaces = 0;
+}
+
+static void start_row(struct page *page, const char *label)
+{
+	page_line(page, COUNT_COLUMNS, VALUE_COLUMN);
+	page_text(page, STYLE_FAINT, label);
+	page_column(page, VALUE_COLUMN);
+}
+
+static void write_tallies(struct page *page, const char *label, const struct tallies *tallies)
+{
+	if (tallies->count)
+		start_row(page, label);
+	for (size_t i = 0; i < tallies->count && i < NAMES_SHOWN; i++) {
+		page_phrase(page, STYLE_PLAIN,
+		            arena_printf(page->arena, "%s (%zu)%s", tallies->items[i].name, tallies->items[i].count,
+		                         i + 1 < tallies->count ? "," : ""));
+		page_text(page, STYLE_PLAIN, " ");
+	}
+	if (tallies->count > NAMES_SHOWN)
+		page_printf(page, STYLE_PLAIN, "and %zu more", tallies->count - NAMES_SHOWN);
+}
+
+static void write_group(struct page *page, const struct grouping *grouping, const struct group *group)
+{
+	const struct group_member *member = group->representative;
+
+	page_gap(page);
+	page_printf(page, STYLE_STRONG, "%zu", group->members.count);
+	page_column(page, COUNT_COLUMNS);
+	if (grouping->has_baseline)
+		page_text(page, group->is_new ? STYLE_ALARM : STYLE_FAINT, group->is_new ? "NEW  " : "KNOWN  ");
+	page_printf(page, STYLE_STRONG, "%s (%s)", member->title ? member->title : member->class,
+	            confidence_words[member->confidence]);
+	start_row(page, "signature");
+	page_text(page, STYLE_PLAIN, member->signature);
+	write_tallies(page, "in", &group->places);
+	write_tallies(page, "known issue", &group->known_issues);
+	start_row(page, "example");
+	write_path(page, member->path);
+}
+
+static void write_first(struct page *page, const struct grouping *grouping)
+{
+	const struct group_member *first = grouping->first;
+
+	page_section(page, "FIRST");
+
+	size_t indent = page->hang;
+
+	if (lead_of_first(grouping) == 0) {
+		page_printf(page, STYLE_PLAIN, "Not known: %s and %s have the same time.", first->path,
+		            grouping->second->path);
+		return;
+	}
+	write_path(page, first->path);
+	if (first->executable && first->pid)
+		page_printf(page, STYLE_PLAIN, " (%s, pid %" PRId64 ")", text_file_name(first->executable), first->pid);
+	page_line(page, indent, indent);
+	page_text(page, STYLE_PLAIN, first->signature);
+	page_line(page, indent, indent);
+	page_printf(page, STYLE_PLAIN, "%s, %.3f s before the next, by %s.", time_text(page->arena, &first->time),
+	            (double)lead_of_first(grouping) / MILLION,
+	            text_equal(first->time.source, "file") ? "the file's time, which copying may have changed"
+	                                                   : first->time.source);
+}
+
+static void write_lines(struct page *page, const char *label, const struct strings *lines)
+{
+	if (!lines->count)
+		return;
+	page_section(page, label);
+
+	size_t indent = page->hang;
+
+	for (size_t i = 0; i < lines->count && i <= LINES_SHOWN; i++) {
+		if (i)
+			page_line(page, indent, indent + 2);
+		if (i < LINES_SHOWN)
+			page_text(page, STYLE_PLAIN, lines->items[i]);
+		else
+			page_printf(page, STYLE_PLAIN, "and %zu more, which --format json lists", lines->count - i);
+	}
+}
+
+void grouping_write_text(FILE *out, const struct grouping *grouping, bool color)
+{
+	SCOPED_PAGE struct page page = page_open(out, color);
+	struct strings failures = {0};
+	size_t new_count = 0;
+
+	EACH (group, &grouping->groups)
+		new_count += group->is_new;
+	page_gap(&page);
+	page_printf(&page, STYLE_PLAIN, "%s in %s", counted(&page, grouping->member_count, "process", "processes"),
+	            counted(&page, grouping->groups.count, "group", "groups"));
+	if (grouping->has_baseline)
+		page_printf(&page, STYLE_PLAIN, ", %zu new", new_count);
+	if (grouping->unreadable.count)
+		page_printf(&page, STYLE_PLAIN, "; %zu unreadable", grouping->unreadable.count);
+	if (grouping->skipped.count)
+		page_printf(&page, STYLE_PLAIN, "; %s skipped",
+		            counted(&page, grouping->skipped.count, "other file", "other files"));
+	EACH (group, &grouping->groups)
+		write_group(&page, grouping, group);
+	if (grouping->second)
+		write_first(&page, grouping);
+	write_lines(&page, "GONE", &grouping->gone);
+	EACH (member, &grouping->unreadable)
+		LIST_PUSH(page.arena, &failures,
+		          (*member)->remedy ? arena_printf(page.arena, "%s; %s", (*member)->cause, (*member)->remedy)
+		                            : (*member)->cause);
+	write_lines(&page, "UNREADABLE", &failures);
+}
+
+static void stream_paths(struct json_stream *stream, const char *key, const struct member_pointers *members)
+{
+	stream_array(stream, key);
+	EACH (member, members)
+		stream_string(stream, NULL, (*member)->path);
+	stream_end(stream);
+}
+
+static void stream_tallies(struct json_stream *stream, const char *key, const struct tallies *tallies)
+{
+	stream_array(stream, key);
+	EACH (tally, tallies) {
+		stream_object(stream, NULL);
+		stream_one_line(stream);
+		stream_string(stream, "name", tally->name);
+		stream_number(stream, "count", (int64_t)tally->count);
+		stream_end(stream);
+	}
+	stream_end(stream);
+}
+
+static void stream_death(struct json_stream *stream, const struct group_member *member)
+{
+	SCOPED_ARENA struct arena *arena = arena_create();
+
+	stream_string(stream, "path", member->path);
+	stream_string(stream, "executable", member->executable);
+	stream_nonzero(stream, "pid", member->pid);
+	stream_string(stream, "time", time_text(arena, &member->time));
+	stream_string(stream, "time_source", member->time.source);
+}
+
+static void stream_group(struct json_stream *stream, const struct grouping *grouping, const struct group *group)
+{
+	const struct group_member *member = group->representative;
+
+	stream_object(stream, NULL);
+	stream_string(stream, "signature", member->signature);
+	stream_string(stream, "class", member->class);
+	stream_number(stream, "count", (int64_t)group->members.count);
+	stream_string(stream, "confidence", confidence_words[member->confidence]);
+	stream_string(stream, "title", member->title);
+	if (grouping->has_baseline)
+		stream_bool(stream, "new", group->is_new);
+	else
+		stream_null(stream, "new");
+	stream_string(stream, "representative", member->path);
+	stream_object(stream, "first");
+	stream_death(stream, group->members.items[0]);
+	stream_end(stream);
+	stream_tallies(stream, "places", &group->places);
+	stream_tallies(stream, "known_issues", &group->known_issues);
+	stream_paths(stream, "members", &group->members);
+	stream_end(stream);
+}
+
+static void stream_first(struct json_stream *stream, const struct grouping *grouping)
+{
+	if (!grouping->first || (grouping->second && lead_of_first(grouping) == 0)) {
+		stream_null(stream, "first");
+		return;
+	}
+	stream_object(stream, "first");
+	stream_death(stream, grouping->first);
+	stream_string(stream, "signature", grouping->first->signature);
+	stream_nonzero(stream, "lead_microseconds", grouping->second ? lead_of_first(grouping) : 0);
+	stream_end(stream);
+}
+
+void grouping_write_json(FILE *out, const struct grouping *grouping)
+{
+	struct json_stream stream = {.out = out};
+
+	stream_object(&stream, NULL);
+	stream_number(&stream, "schema", SCHEMA_VERSION);
+	stream_array(&stream, "groups");
+	EACH (group, &grouping->groups)
+		stream_group(&stream, grouping, group);
+	stream_end(&stream);
+	stream_first(&stream, grouping);
+	stream_strings(&stream, "gone", &grouping->gone);
+	stream_array(&stream, "unreadable");
+	EACH (member, &grouping->unreadable) {
+		stream_object(&stream, NULL);
+		stream_one_line(&stream);
+		stream_string(&stream, "path", (*member)->path);
+		stream_string(&stream, "cause", (*member)->cause);
+		stream_string(&stream, "remedy", (*member)->remedy);
+		stream_end(&stream);
+	}
+	stream_end(&stream);
+	stream_paths(&stream, "skipped", &grouping->skipped);
+	stream_end(&stream);
+}

@@ -1,0 +1,6 @@
+# Many cores at once, on one machine and under Slurm, and the program as it is installed.
+foreach(name group sixty-cores slurm install)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:rdmacore-triage>
+                                ${PROJECT_BINARY_DIR} ${JSONSCHEMA})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED cores)
+endforeach()
