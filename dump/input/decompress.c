@@ -10,14 +10,18 @@
 #include "base/list.h"
 #include "dump/input/limits.h"
 
-#define ZSTD_FUNCTIONS(F)                                                                                              \
-	F(ZSTD_createDCtx)                                                                                             \
-	F(ZSTD_freeDCtx) F(ZSTD_DCtx_setParameter) F(ZSTD_decompressStream) F(ZSTD_isError) F(ZSTD_getErrorName)
+/* clang-format off */
+#define ZSTD_FUNCTIONS(F) \
+	F(ZSTD_createDCtx) F(ZSTD_freeDCtx) F(ZSTD_DCtx_setParameter) \
+	F(ZSTD_decompressStream) F(ZSTD_isError) F(ZSTD_getErrorName)
+/* clang-format on */
 LAZY_LIBRARY(zstd, "libzstd.so.1", ZSTD_FUNCTIONS)
 
-#define LZ4_FUNCTIONS(F)                                                                                               \
-	F(LZ4F_createDecompressionContext)                                                                             \
-	F(LZ4F_freeDecompressionContext) F(LZ4F_decompress) F(LZ4F_isError) F(LZ4F_getErrorName)
+/* clang-format off */
+#define LZ4_FUNCTIONS(F) \
+	F(LZ4F_createDecompressionContext) F(LZ4F_freeDecompressionContext) F(LZ4F_decompress) \
+	F(LZ4F_isError) F(LZ4F_getErrorName)
+/* clang-format on */
 LAZY_LIBRARY(lz4, "liblz4.so.1", LZ4_FUNCTIONS)
 
 #define GZIP_WINDOW (16 + MAX_WBITS)

@@ -7,11 +7,13 @@
 
 #include "base/lazy_library.h"
 
-#define FUNCTIONS(F)                                                                                                   \
-	F(archive_read_new)                                                                                            \
-	F(archive_read_free) F(archive_read_support_format_tar) F(archive_read_open) F(archive_read_next_header)       \
-		F(archive_read_data_block) F(archive_error_string) F(archive_entry_pathname) F(archive_entry_size)     \
-			F(archive_entry_filetype) F(archive_entry_hardlink)
+/* clang-format off */
+#define FUNCTIONS(F) \
+	F(archive_read_new) F(archive_read_free) F(archive_read_support_format_tar) \
+	F(archive_read_open) F(archive_read_next_header) F(archive_read_data_block) \
+	F(archive_error_string) F(archive_entry_pathname) F(archive_entry_size) \
+	F(archive_entry_filetype) F(archive_entry_hardlink)
+/* clang-format on */
 LAZY_LIBRARY(library, "libarchive.so.13", FUNCTIONS)
 
 #define MAGIC_OFFSET 257

@@ -17,17 +17,22 @@
 #include "dump/input/manifest.h"
 #include "symbols/module_files.h"
 
-#define TAR_FUNCTIONS(F)                                                                                               \
-	F(archive_write_new)                                                                                           \
-	F(archive_write_free) F(archive_write_set_format_pax_restricted) F(archive_write_open) F(archive_write_header) \
-		F(archive_write_data) F(archive_write_close) F(archive_error_string) F(archive_entry_new)              \
-			F(archive_entry_free) F(archive_entry_set_pathname) F(archive_entry_set_size)                  \
-				F(archive_entry_set_mode) F(archive_entry_sparse_add_entry)
+/* clang-format off */
+#define TAR_FUNCTIONS(F) \
+	F(archive_write_new) F(archive_write_free) F(archive_write_set_format_pax_restricted) \
+	F(archive_write_open) F(archive_write_header) F(archive_write_data) \
+	F(archive_write_close) F(archive_error_string) F(archive_entry_new) \
+	F(archive_entry_free) F(archive_entry_set_pathname) F(archive_entry_set_size) \
+	F(archive_entry_set_mode) F(archive_entry_sparse_add_entry)
+/* clang-format on */
 LAZY_LIBRARY(tar, "libarchive.so.13", TAR_FUNCTIONS)
 
 /* libarchive's own zstd filter writes no checksum. */
-#define ZSTD_FUNCTIONS(F)                                                                                              \
-	F(ZSTD_createCCtx) F(ZSTD_freeCCtx) F(ZSTD_CCtx_setParameter) F(ZSTD_compressStream2) F(ZSTD_isError)
+/* clang-format off */
+#define ZSTD_FUNCTIONS(F) \
+	F(ZSTD_createCCtx) F(ZSTD_freeCCtx) F(ZSTD_CCtx_setParameter) \
+	F(ZSTD_compressStream2) F(ZSTD_isError)
+/* clang-format on */
 LAZY_LIBRARY(zstd, "libzstd.so.1", ZSTD_FUNCTIONS)
 
 #define CHUNK ((size_t)1 << 20)
