@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "analyzers/objects/catalog/catalog.h"
 #include "base/text.h"
 #include "cli/bundle_command.h"
 #include "cli/completions.h"
@@ -7,6 +8,7 @@
 #include "cli/group/group_command.h"
 #include "cli/layouts_command.h"
 #include "cli/manual.h"
+#include "cli/objects_command.h"
 #include "cli/report/render.h"
 #include "cli/report_command.h"
 #include "cli/run_command.h"
@@ -111,7 +113,17 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                          .kind = VALUE_TEXT,
                          .value_name = "NAME",
                          .repeatable = true,
-                         .help = "Extract this struct too"},
+                         .help = "List only objects of this type; in a layout pack, extract this struct too"},
+	[OPTION_STATE] = {.name = "state",
+                          .kind = VALUE_CHOICE,
+                          .choices = entry_states,
+                          .repeatable = true,
+                          .help = "List only objects in this state"},
+	[OPTION_QP] = {.name = "qp",
+                       .kind = VALUE_TEXT,
+                       .value_name = "NUMBER",
+                       .repeatable = true,
+                       .help = "List only the QP with this number"},
 	[OPTION_COLOR] = {.name = "color",
                           .kind = VALUE_CHOICE,
                           .choices = colors,
@@ -150,6 +162,15 @@ const struct command commands[] = {
 		.options = STACK_OPTIONS | OPTION_BIT(OPTION_MODULE) | OPTION_BIT(OPTION_OBJECT),
 		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML),
 		.run = threads_command,
+	},
+	{
+		.name = "objects",
+		.operands = "INPUT [EXECUTABLE]",
+		.help = "List every RDMA object, as a tree",
+		.min_operands = 1,
+		.max_operands = 2,
+		.options = STACK_OPTIONS | OPTION_BIT(OPTION_TYPE) | OPTION_BIT(OPTION_STATE) | OPTION_BIT(OPTION_QP),
+		.run = objects_command,
 	},
 	{
 		.name = "explain",

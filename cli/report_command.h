@@ -2,6 +2,7 @@
 #ifndef CLI_REPORT_COMMAND_H
 #define CLI_REPORT_COMMAND_H
 
+#include "analyzers/rules/triage.h"
 #include "cli/commands.h"
 #include "cli/report/render.h"
 

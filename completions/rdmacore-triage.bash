@@ -30,6 +30,8 @@ _rdmacore_triage() {
 			--release) option=$word ;;
 			--commit) option=$word ;;
 			--type) option=$word ;;
+			--state) option=$word ;;
+			--qp) option=$word ;;
 			--color) option=$word= ;;
 			-*) option='' ;;
 			*) option='' operands+=("$word") ;;
@@ -60,13 +62,15 @@ _rdmacore_triage() {
 		--release) offer=(-W '') ;;
 		--commit) offer=(-W '') ;;
 		--type) offer=(-W '') ;;
+		--state) offer=(-W 'live freed damaged unknown') ;;
+		--qp) offer=(-W '') ;;
 		--color) offer=(-W 'auto always never') ;;
 		esac
 	elif [[ $current == -* ]]; then
-		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --timeout --capture --memory-limit --baseline --jobs --project --release --commit --type --color --help --version')
+		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --timeout --capture --memory-limit --baseline --jobs --project --release --commit --type --state --qp --color --help --version')
 	else
 		case ${operands[*]} in
-		'') offer=(-f -W 'threads explain inspect bundle run group layouts completions manual') ;;
+		'') offer=(-f -W 'threads objects explain inspect bundle run group layouts completions manual') ;;
 		layouts) offer=(-W 'list extract') ;;
 		completions) offer=(-W 'bash zsh fish') ;;
 		*) offer=(-f) ;;

@@ -145,6 +145,18 @@ void memory_back_with_file(const struct dump *dump, uint64_t start, const void *
 	dump->memory->backings_sorted = false;
 }
 
+uint64_t memory_skip_hole(const struct dump *dump, uint64_t address, uint64_t end)
+{
+	struct extent extent = extent_at(dump, address);
+
+	if (address >= end || extent.status != MEMORY_DUMPED)
+		return address;
+
+	uint64_t hole = core_file_next_data(dump->memory->file, extent.file_offset) - extent.file_offset;
+
+	return address + MIN(hole - hole % sizeof(uint64_t), end - address);
+}
+
 bool memory_find_words(const struct dump *dump, uint64_t low, uint64_t high, uint64_t budget,
                        bool (*visit)(void *context, uint64_t address, uint64_t value), void *context)
 {

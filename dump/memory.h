@@ -40,6 +40,9 @@ const char *memory_string(const struct dump *dump, uint64_t address, size_t limi
  */
 void memory_back_with_file(const struct dump *dump, uint64_t start, const void *bytes, size_t size);
 
+/* The first aligned address from `address` on that is not in a hole of a sparse core; at most `end`, in one segment. */
+uint64_t memory_skip_hole(const struct dump *dump, uint64_t address, uint64_t end);
+
 /*
  * Calls `visit` for each aligned word in writable dumped memory whose value is in [low, high], by address, until it
  * returns false or `budget` bytes have been read. Holes in a sparse core cost nothing. True if all was searched.

@@ -23,6 +23,8 @@ struct allocator {
 	bool (*block_at)(void *state, uint64_t address, struct block *out);
 	void (*each_block)(void *state, struct block_scan *scan);
 	bool (*find_damage)(void *state, struct heap_damage *out);
+	/* False if no block starts there. Otherwise it may prepare a quick answer for `block_at`. */
+	bool (*may_start_block)(void *state, uint64_t start);
 	bool (*was_trimmed_at)(void *state, uint64_t address);
 	bool (*word_is_free_mark)(void *state, uint64_t address, uint64_t value);
 	/* Whether the process's calls to malloc() end up here. */

@@ -74,6 +74,19 @@ bool heap_block_at(struct heap *heap, uint64_t address, struct block *out)
 	return false;
 }
 
+bool heap_block_starting_at(struct heap *heap, uint64_t start, struct block *out)
+{
+	for (size_t i = 0; i < ARRAY_COUNT(allocators); i++) {
+		if (!state_of(heap, i))
+			continue;
+		if (allocators[i]->may_start_block && !allocators[i]->may_start_block(heap->states[i], start))
+			return false;
+		if (allocators[i]->block_at(heap->states[i], start, out))
+			return out->start == start;
+	}
+	return false;
+}
+
 bool heap_block_before(struct heap *heap, const struct block *block, struct block *out)
 {
 	struct block below;

@@ -48,6 +48,12 @@ struct heap *heap_create(struct modules *modules, struct layouts *layouts);
 
 /* The block that holds `address`. False when no known allocator owns it. */
 bool heap_block_at(struct heap *heap, uint64_t address, struct block *out);
+/*
+ * The block that starts at `start`, if one does. Deep in a large heap this costs a few reads where heap_block_at()
+ * walks up to the address, but it takes a run of sound headers on trust: the caller must have seen an object's remains
+ * there.
+ */
+bool heap_block_starting_at(struct heap *heap, uint64_t start, struct block *out);
 /* The block just below `block`, which is the one that would overflow into it. */
 bool heap_block_before(struct heap *heap, const struct block *block, struct block *out);
 /*

@@ -5,6 +5,7 @@
 #include "analyzers/objects/objects.h"
 
 #define MAX_DESCRIPTOR (1 << 30)
+#define MAX_HANDLE 0x3fffff /* the kernel numbers a context's objects from 0 */
 #define MAX_TID (1 << 22)
 
 struct inspection {

@@ -12,7 +12,6 @@
 #define MAX_ORPHANS 4096
 #define SMALL_HEAP_BLOCKS 20000
 #define MALLOC_HEADER 16
-#define MAX_HANDLE 0x3fffff
 #define WORD sizeof(uint64_t)
 /* As far into a block as the `context` member of any object lies, and as the mark of any context does. */
 #define OBJECT_HEAD_WORDS 9

@@ -1,6 +1,8 @@
 /* libmlx5: its direct verbs, and the provider's own structs behind the public handles. */
 #include "analyzers/objects/mlx5.h"
 
+#include <infiniband/mlx5dv.h>
+
 #include "analyzers/objects/contexts.h"
 #include "analyzers/objects/inspection.h"
 #include "analyzers/objects/path.h"
@@ -73,6 +75,18 @@ static void check_cq(struct inspection *inspection)
 	expect_address(inspection, "dbrec");
 }
 
+/* A slot is a link and then as many pieces of data as fit, all of one size. */
+static bool srq_is_anchored(const struct inspection *inspection)
+{
+	const struct dump *dump = inspection->objects->dump;
+	uint64_t pieces;
+	uint64_t shift;
+
+	return layout_read(dump, inspection->layout, inspection->address, "max_gs", &pieces) &&
+	       layout_read(dump, inspection->layout, inspection->address, "wqe_shift", &shift) && shift < 32 &&
+	       (pieces + 1) * sizeof(struct mlx5_wqe_data_seg) == UINT64_C(1) << shift;
+}
+
 static void check_srq(struct inspection *inspection)
 {
 	expect_address(inspection, "buf.buf");
@@ -117,7 +131,7 @@ static const struct provider_struct {
 } provider_structs[] = {
 	{"ibv_qp", PROVIDER("mlx5_qp"), qp_is_anchored, check_qp},
 	{"ibv_cq", PROVIDER("mlx5_cq"), cq_is_anchored, check_cq},
-	{"ibv_srq", PROVIDER("mlx5_srq"), NULL, check_srq},
+	{"ibv_srq", PROVIDER("mlx5_srq"), srq_is_anchored, check_srq},
 	{"ibv_context", PROVIDER("mlx5_context"), context_is_anchored, check_context},
 	{"ibv_ah", PROVIDER("mlx5_ah"), NULL, check_ah},
 };

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "dump/memory.h"
 
-/* The most that rounding and an unsplit remainder add to a request. */
-#define GLIBC_SLACK 40
+/* More than rounding and an unsplit remainder can add to a request. */
+#define GLIBC_SLACK 32
 #define RTE_MALLOC_SLACK 256
 
 struct members {

@@ -53,14 +53,25 @@ static void check_qp(struct inspection *inspection)
 	expect_mutex(inspection, "mutex");
 }
 
+/* A damaged QP has a pointer where a CQ or an SRQ has its handle. A small number there is no sign of the type. */
+static void check_handle(struct inspection *inspection)
+{
+	unsigned int passed = inspection->passed;
+
+	expect_range(inspection, "handle", 0, MAX_HANDLE);
+	inspection->passed = passed;
+}
+
 static void check_cq(struct inspection *inspection)
 {
+	check_handle(inspection);
 	expect_range(inspection, "cqe", 1, MAX_QUEUE_DEPTH);
 	expect_mutex(inspection, "mutex");
 }
 
 static void check_srq(struct inspection *inspection)
 {
+	check_handle(inspection);
 	expect_mutex(inspection, "mutex");
 }
 

@@ -110,9 +110,10 @@ struct report_known_issue {
 struct report {
 	const struct dump *dump;
 	const struct modules *modules;
-	const char *command;        /* the whole command line where the core has it */
-	struct strings environment; /* for the first line: "rdma-core 44.0", "mlx5" */
-	const struct dpdk *dpdk;    /* NULL for other programs */
+	const char *command;           /* the whole command line where the core has it */
+	struct strings environment;    /* for the first line: "rdma-core 44.0", "mlx5" */
+	const struct dpdk *dpdk;       /* NULL for other programs */
+	const struct catalog *catalog; /* for a verdict, only types and states; NULL if those would cost too much */
 	struct report_crash crash;
 	struct finding verdict;
 	LIST(struct finding) findings; /* best first */

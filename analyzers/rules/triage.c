@@ -79,6 +79,7 @@ const struct report *triage_verdict(struct triage *triage)
 	describe_process(triage);
 	describe_signature(triage);
 	match_known_issues(triage);
+	describe_inventory(triage);
 	return &triage->report;
 }
 
@@ -94,6 +95,15 @@ const struct report *triage_threads(struct triage *triage)
 const struct report *triage_heading(struct triage *triage)
 {
 	describe_dpdk(triage);
+	describe_process(triage);
+	return &triage->report;
+}
+
+const struct report *triage_objects(struct triage *triage, void (*progress)(uint64_t bytes_done, uint64_t bytes))
+{
+	suspects_gather(triage);
+	describe_dpdk(triage);
+	describe_objects(triage, progress);
 	describe_process(triage);
 	return &triage->report;
 }

@@ -21,6 +21,8 @@ struct triage *triage_open(struct arena *arena, const char *core_path, const str
 const struct report *triage_verdict(struct triage *triage);
 /* Fills only dump, modules, command, environment, crash and threads. */
 const struct report *triage_threads(struct triage *triage);
+/* Fills only dump, modules, command, environment and catalog. `progress` may be NULL. */
+const struct report *triage_objects(struct triage *triage, void (*progress)(uint64_t bytes_done, uint64_t bytes));
 
 /* These narrow the report of triage_threads(). False, with `error` set, if no module has that name. */
 bool triage_keep_threads_in(struct triage *triage, const char *module, struct error *error);

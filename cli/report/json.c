@@ -2,6 +2,7 @@
 #include "cli/report/dpdk_part.h"
 #include "cli/report/host_part.h"
 #include "cli/report/json_parts.h"
+#include "cli/report/objects.h"
 #include "cli/report/render.h"
 
 #define SCHEMA_VERSION 1
@@ -221,6 +222,7 @@ void render_verdict_json(FILE *out, const struct report *report, __attribute__((
 	write_chain(&stream, report);
 	write_known_issues(&stream, report);
 	write_threads(&stream, report);
+	inventory_write_json(&stream, report);
 	write_modules(&stream, report->modules);
 	write_gaps(&stream, report->dump->gaps);
 	stream_string(&stream, "signature", report->signature);

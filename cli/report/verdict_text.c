@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/report/dpdk_part.h"
 #include "cli/report/host_part.h"
+#include "cli/report/objects.h"
 #include "cli/report/render.h"
 #include "cli/report/sections.h"
 #include "cli/report/stack_text.h"
@@ -153,6 +154,7 @@ void render_verdict_text(FILE *out, const struct report *report, bool color)
 	write_chain(&page, report);
 	write_other_findings(&page, report);
 	write_notes(&page, "THREADS", &report->thread_notes);
+	inventory_write_text(&page, report->catalog);
 	dpdk_write_text(&page, report->dpdk);
 	write_known_issues(&page, report);
 	write_notes(&page, "NEXT", &report->verdict.advice);

@@ -184,6 +184,14 @@ static bool glibc_block_at(void *state, uint64_t address, struct block *out)
 	return true;
 }
 
+static bool glibc_may_start_block(void *state, uint64_t start)
+{
+	struct glibc *glibc = state;
+	struct region *region = region_at(glibc, start);
+
+	return !region || start >= region->end || span_may_start_at(glibc, region, start - CHUNK_HEADER);
+}
+
 static void glibc_each_block(void *state, struct block_scan *scan)
 {
 	struct glibc *glibc = state;
@@ -263,6 +271,7 @@ const struct allocator glibc_allocator = {
 	.block_at = glibc_block_at,
 	.each_block = glibc_each_block,
 	.find_damage = glibc_find_damage,
+	.may_start_block = glibc_may_start_block,
 	.was_trimmed_at = glibc_was_trimmed_at,
 	.word_is_free_mark = glibc_word_is_free_mark,
 	.serves_malloc = glibc_serves_malloc,

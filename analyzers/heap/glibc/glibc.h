@@ -220,6 +220,8 @@ bool span_advance(const struct dump *dump, const struct region *region, struct s
 
 /* The span that holds `address`. False if no chunk boundary can be found below it. */
 bool span_at(struct glibc *glibc, struct region *region, uint64_t address, struct span *out);
+/* False if no sound header is at `chunk`. Where a run of them starts there, span_at() then need not walk up to it. */
+bool span_may_start_at(struct glibc *glibc, struct region *region, uint64_t chunk);
 
 /* bins.c */
 

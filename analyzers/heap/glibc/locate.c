@@ -106,6 +106,29 @@ static bool walk_from_lead(const struct glibc *glibc, struct region *region, uin
 	return false;
 }
 
+/* A chunk that is merged into the one below leaves its header behind, but that one is then no longer of this size. */
+static bool follows_its_neighbour(const struct dump *dump, uint64_t chunk, const struct tags *tags)
+{
+	struct tags below;
+
+	return (tags->word & PREV_INUSE) ||
+	       (tags_read(dump, chunk - tags->prev_size, &below) && size_in(below.word) == tags->prev_size &&
+	        chunk_is_linked(dump, chunk - tags->prev_size));
+}
+
+bool span_may_start_at(struct glibc *glibc, struct region *region, uint64_t chunk)
+{
+	struct tags tags;
+
+	if (chunk % CHUNK_HEADER || chunk < region->start || !tags_read(glibc->dump, chunk, &tags) ||
+	    !chunk_is_plausible(region, chunk, tags.word))
+		return false;
+	if (chunk - region->start > EXACT_LIMIT && !holds(&region->last_found, chunk) &&
+	    follows_its_neighbour(glibc->dump, chunk, &tags) && chunk_starts_run(glibc->dump, region, chunk))
+		region->last_found = span_from(glibc->dump, region, chunk);
+	return true;
+}
+
 bool span_at(struct glibc *glibc, struct region *region, uint64_t address, struct span *out)
 {
 	bool near_start = address - region->start <= EXACT_LIMIT, found;
