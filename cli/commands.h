@@ -48,7 +48,7 @@ enum option_id {
 	OPTION_VERSION,
 	OPTION_COUNT,
 };
-#define OPTION_BIT(id) (UINT32_C(1) << (id))
+#define OPTION_BIT(id) (UINT64_C(1) << (id))
 
 enum format {
 	FORMAT_TEXT,
@@ -107,7 +107,7 @@ struct command {
 	size_t min_operands;
 	size_t max_operands;
 	const char *const *operand_choices; /* NULL where operands are files */
-	uint32_t options;                   /* OPTION_BITs; --help and --version always apply */
+	uint64_t options;                   /* OPTION_BITs; --help and --version always apply */
 	uint32_t more_formats;              /* FORMAT_BITs; text and JSON come with --format */
 	/* Sets `error` exactly when it returns EXIT_UNUSABLE; but `run` returns its command's status. */
 	enum exit_status (*run)(const struct invocation *invocation, struct error *error);

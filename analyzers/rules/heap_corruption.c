@@ -95,6 +95,9 @@ void rule_heap_corruption(struct triage *triage)
 
 	finding_involve(triage, finding, tid);
 	finding->title = "Heap corruption";
+	/* glibc refuses these before the heap is changed. Its other messages about a double free are guesses. */
+	if (complained && (strstr(fault->message, "double free detected") || strstr(fault->message, "(fasttop)")))
+		finding->variety = "freed-twice";
 	if (complained)
 		finding->summary = SAY(triage, "glibc stopped thread %d in %s: \"%s\".", tid,
 		                       call ? call : "the allocator", fault->message);

@@ -108,11 +108,11 @@ static void describe_group(struct arena *arena, struct group *group, const struc
 	group->is_new = !FIND(known, &group->representative->signature, by_text);
 }
 
-/* The report NAME.json beside the dump NAME or NAME.SUFFIX, if both are of one process. Else NULL. */
-static const struct group_member *report_beside(const struct group_member *dump, const struct member_pointers *reports)
+/* The report STEM.json, with any of the suffixes of `stem` cut off, if it is of the same process. Else NULL. */
+static const struct group_member *report_named(const struct group_member *dump, const struct member_pointers *reports,
+                                               char *stem)
 {
 	SCOPED_ARENA struct arena *arena = arena_create();
-	char *stem = arena_strdup(arena, dump->path);
 
 	for (char *end = strchr(stem, '\0'); end && !strchr(end, '/'); end = strrchr(stem, '.')) {
 		*end = '\0';
@@ -129,6 +129,22 @@ static const struct group_member *report_beside(const struct group_member *dump,
 	return NULL;
 }
 
+/* Beside the dump, or one folder up, where `run` leaves it. */
+static const struct group_member *report_of(const struct group_member *dump, const struct member_pointers *reports)
+{
+	SCOPED_ARENA struct arena *arena = arena_create();
+	const struct group_member *found = report_named(dump, reports, arena_strdup(arena, dump->path));
+	const char *name = text_file_name(dump->path);
+
+	if (found || name == dump->path)
+		return found;
+
+	const char *slash = memrchr(dump->path, '/', (size_t)(name - 1 - dump->path));
+
+	return report_named(dump, reports,
+	                    arena_printf(arena, "%.*s%s", slash ? (int)(slash + 1 - dump->path) : 0, dump->path, name));
+}
+
 /* One death counts once. The report may have been made where the binaries were, so the more telling one stays. */
 static void skip_second_records(struct arena *arena, struct group_members *members)
 {
@@ -140,7 +156,7 @@ static void skip_second_records(struct arena *arena, struct group_members *membe
 	SORT(&reports, by_path);
 	EACH (dump, members) {
 		const struct group_member *found =
-			dump->state == MEMBER_READ && !dump->is_report ? report_beside(dump, &reports) : NULL;
+			dump->state == MEMBER_READ && !dump->is_report ? report_of(dump, &reports) : NULL;
 
 		if (!found || found->state != MEMBER_READ)
 			continue;

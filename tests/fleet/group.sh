@@ -30,6 +30,8 @@ expect 'a file that is reached twice counts once' "$(ask "$counts" night night/d
 "$program" night/core.2 --format json -o night/core.2.json
 expect 'so does a core with its report beside it' "$(ask "($counts), .skipped[]" night)" \
 	"5 $twice 1 $null night/core.2.json"
+"$program" run -o wrapped -- bash -c 'kill -SEGV $$' &>/dev/null || true
+expect "and what 'run' leaves of one process" "$(echo wrapped/cores/*) $(ask '.groups[].count' wrapped)" '*[0-9].core 1'
 
 echo 'a log' | tee night/core.log | gzip >night/log.gz
 echo '{"another": "tool"}' >night/settings.json

@@ -9,7 +9,10 @@ unset RDMACORE_TRIAGE_DATA "${!GIT_@}"
 # A repository of the working tree, so that changes count before they are committed. It may be none itself.
 git init -q --bare origin
 in_origin=(git --git-dir="$scratch/origin" -C "$root" --work-tree=. -c user.name=test -c user.email=test@example.org)
-"${in_origin[@]}" add CMakeLists.txt LICENSE README.md analyzers base cli completions data docs dump fixtures packaging symbols
+for folder in "$root"/*/; do
+	[[ -e $folder/CMakeCache.txt || $folder == "$root"/build* ]] || "${in_origin[@]}" add "$folder"
+done
+"${in_origin[@]}" add CMakeLists.txt LICENSE README.md
 "${in_origin[@]}" commit -q --no-gpg-sign -m 'The working tree'
 git clone -q "file://$scratch/origin" checkout
 
