@@ -128,6 +128,10 @@ struct path path_to_argument(struct objects *objects, const struct calls *calls,
 {
 	struct path path =
 		path_from_chain(objects, calls, chain_ending_in(call->activation, call_term(call, position)), false);
+
+	if (path.count == 0)
+		return path;
+
 	const struct step *last = &path.items[path.count - 1];
 	struct link *link = ARENA_NEW(objects->arena, struct link);
 	const struct reference *parent = object_type_parent(last->type);

@@ -106,18 +106,26 @@ static const char *crowd_in_words(struct triage *triage, const struct crowd *cro
 
 static void note_the_rest(struct triage *triage, const size_t *counts, bool any_shown)
 {
-	const char *text = NULL;
-	size_t total = 0;
+	const char *waits = NULL;
+	size_t running = counts[WAIT_NONE];
+	size_t total = running;
 
 	for (enum wait_kind kind = 0; kind < WAIT_KIND_COUNT; kind++) {
-		if (counts[kind])
-			text = SAY(triage, "%s%s%zu %s", text ? text : "", text ? ", " : "", counts[kind],
-			           wait_kind_name(kind));
+		if (kind == WAIT_NONE || !counts[kind])
+			continue;
+		waits = SAY(triage, "%s%s%zu %s", waits ? waits : "", waits ? ", " : "", counts[kind],
+		            wait_kind_name(kind));
 		total += counts[kind];
 	}
-	if (text)
-		LIST_PUSH(triage->arena, &triage->report.thread_notes,
-		          SAY(triage, "%zu %s: %s.", total, any_shown ? "more" : "outside RDMA calls", text));
+	if (total == 0)
+		return;
+
+	const char *text = running ? SAY(triage, "%zu running%s", running, waits ? ", " : "") : "";
+
+	if (waits)
+		text = SAY(triage, "%s%zu waiting (%s)", text, total - running, waits);
+	LIST_PUSH(triage->arena, &triage->report.thread_notes,
+	          SAY(triage, "%s: %s.", any_shown ? "The rest" : "Outside RDMA calls", text));
 }
 
 void describe_thread_notes(struct triage *triage)

@@ -48,9 +48,10 @@ bool triage_keep_threads_in(struct triage *triage, const char *name, struct erro
 	size_t kept = 0;
 
 	EACH (module, &triage->modules->list) {
+		const char *own = (*module)->name;
+
 		is_loaded |= module_is_called(*module, name);
-		LIST_PUSH(triage->arena, &names,
-		          arena_strndup(triage->arena, (*module)->name, strcspn((*module)->name, ".")));
+		LIST_PUSH(triage->arena, &names, arena_strndup(triage->arena, own, strcspn(own, ".")));
 	}
 	if (!is_loaded) {
 		const char *nearest = text_nearest(name, names.items, names.count);

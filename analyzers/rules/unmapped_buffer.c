@@ -5,9 +5,14 @@
 void rule_unmapped_buffer(struct triage *triage)
 {
 	if (cause_is_found(triage) || !access_is_to_buffer(triage) ||
-	    memory_probe(triage->dump, triage->fault.address) != MEMORY_UNMAPPED ||
-	    !inventory_is_cheap(triage->objects))
+	    memory_probe(triage->dump, triage->fault.address) != MEMORY_UNMAPPED)
 		return;
+	if (!inventory_is_cheap(triage->objects)) {
+		gap_add(triage->dump->gaps, "heap-partly-checked",
+		        "Run `rdmacore-triage explain` on the faulting address.",
+		        "The heap is large, so it was not searched for an ibv_mr over the faulting address.");
+		return;
+	}
 
 	const struct shared_region *region = region_covering(triage->objects, triage->fault.address);
 

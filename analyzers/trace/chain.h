@@ -25,8 +25,8 @@ struct sighting {
 struct link {
 	enum origin origin;
 	bool has_value;
-	uint64_t value;
 	bool has_address;
+	uint64_t value;
 	uint64_t address; /* where it was loaded from */
 	int64_t offset;
 	bool indexed; /* `offset` includes an array index, or lacks one that is not known */

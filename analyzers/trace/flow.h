@@ -37,10 +37,11 @@ enum node_role {
 struct node *flow_node(struct flow *flow, enum node_kind kind, uint64_t pc, uint64_t role);
 struct slot *flow_slot(const struct flow_state *state, struct term address);
 struct term flow_operand(struct flow *flow, const struct flow_state *state, const struct operand *operand, uint64_t pc,
-                         uint64_t role);
+                         uint64_t role) __attribute__((nonnull));
 /* Where a call or jump goes. */
 struct term flow_target(struct flow *flow, const struct flow_state *state, const struct instruction *instruction);
 /* Applies one instruction to a working state. */
-void flow_step(struct flow *flow, struct flow_state *state, const struct instruction *instruction);
+void flow_step(struct flow *flow, struct flow_state *state, const struct instruction *instruction)
+	__attribute__((nonnull));
 
 #endif

@@ -16,7 +16,7 @@ unsigned int below(size_t limit)
 
 	mixed = (mixed ^ mixed >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
 	mixed = (mixed ^ mixed >> 27) * UINT64_C(0x94d049bb133111eb);
-	return (unsigned int)((mixed ^ mixed >> 31) % limit);
+	return limit ? (unsigned int)((mixed ^ mixed >> 31) % limit) : 0;
 }
 
 bool chance(unsigned int percent)

@@ -76,7 +76,7 @@ struct plan plan_make(void);
 /* Prints how to build and run it, as NAME=VALUE lines. */
 void plan_print(const struct plan *plan);
 
-void write_verbs_program(const struct plan *plan);
+void write_verbs_program(const struct plan *wanted);
 void write_dpdk_reader(const struct plan *plan);
 
 #endif

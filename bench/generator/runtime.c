@@ -24,10 +24,11 @@ static struct errand {
 
 void expect(const char *class_name, const char *type, const void *address)
 {
+	struct sigevent quit = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGQUIT};
 	timer_t watchdog;
 
 	/* A fault may hang the program instead of killing it. */
-	REQUIRE(!timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGQUIT}, &watchdog));
+	REQUIRE(!timer_create(CLOCK_MONOTONIC, &quit, &watchdog));
 	REQUIRE(!timer_settime(watchdog, 0, &(struct itimerspec){.it_value.tv_sec = PATIENCE_SECONDS}, NULL));
 	signal(SIGQUIT, SIG_DFL);
 	TRUTH(.verdict = class_name, .object = {type, address});

@@ -203,6 +203,25 @@ static bool lift_data(struct lifter *lifter)
 	}
 }
 
+/* 0 unless the operand is a general register, or part of one. */
+static uint64_t register_bit(const ZydisDecodedOperand *operand)
+{
+	uint8_t number =
+		operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_number(operand->reg.value) : NO_REGISTER;
+
+	return number < RIP ? REGISTER_BIT(number) : 0;
+}
+
+static void note_comparison(struct lifter *lifter)
+{
+	bool compares =
+		lifter->decoded.mnemonic == ZYDIS_MNEMONIC_CMP || lifter->decoded.mnemonic == ZYDIS_MNEMONIC_TEST;
+
+	for (int i = 0; compares && i < 2; i++)
+		if (is_register(&lifter->operands[i]))
+			lifter->out->compared |= register_bit(&lifter->operands[i]);
+}
+
 static void clobber_what_is_written(struct lifter *lifter)
 {
 	for (uint8_t i = 0; i < lifter->decoded.operand_count; i++) {
@@ -212,9 +231,7 @@ static void clobber_what_is_written(struct lifter *lifter)
 			continue;
 		if (is_memory(operand))
 			spoil(lifter, address_of(lifter, operand), size_of(operand));
-		else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		         register_number(operand->reg.value) != NO_REGISTER)
-			lifter->out->clobbered |= REGISTER_BIT(register_number(operand->reg.value));
+		lifter->out->clobbered |= register_bit(operand);
 	}
 }
 
@@ -305,11 +322,7 @@ bool x86_64_lift(const uint8_t *bytes, size_t size, uint64_t address, struct ins
 	if (lifter.decoded.meta.category == ZYDIS_CATEGORY_PREFETCH)
 		return true;
 	note_accesses(&lifter);
-	for (int i = 0;
-	     (lifter.decoded.mnemonic == ZYDIS_MNEMONIC_CMP || lifter.decoded.mnemonic == ZYDIS_MNEMONIC_TEST) && i < 2;
-	     i++)
-		if (is_register(&lifter.operands[i]))
-			out->compared |= REGISTER_BIT(register_number(lifter.operands[i].reg.value));
+	note_comparison(&lifter);
 	if (!lift_flow(&lifter) && !lift_data(&lifter))
 		clobber_what_is_written(&lifter);
 	return true;
