@@ -146,6 +146,8 @@ static struct object *own_copy(struct objects *objects, struct step *step)
  */
 static void excuse_owners(struct path *path)
 {
+	if (!path->count)
+		return;
 	for (struct step *step = path->items; step + 1 < path->items + path->count; step++) {
 		bool led_on = false;
 
