@@ -150,6 +150,9 @@ static bool check_against_command(const struct invocation *invocation, struct er
 	const char *usage = arena_printf(arena, "usage: " PROGRAM_NAME "%s%s%s%s (or --help)", *words ? " " : "", words,
 	                                 *command->operands ? " " : "", command->operands);
 
+	if (option_value(invocation, OPTION_REDACT) && command->why_not_redacted)
+		return error_set(error, "share the verdict, made with --redact, instead", "--redact is refused: %s",
+		                 command->why_not_redacted);
 	for (enum option_id id = 0; id < OPTION_COUNT; id++)
 		if (invocation->values[id].count && !command_takes(command, id))
 			return error_set(error, "leave it out", "--%s does not apply to %s", option_specs[id].name,

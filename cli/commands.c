@@ -124,6 +124,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                        .value_name = "NUMBER",
                        .repeatable = true,
                        .help = "List only the QP with this number"},
+	[OPTION_REDACT] = {.name = "redact",
+                           .help = "Leave out the data, names, paths and network addresses of the process"},
 	[OPTION_COLOR] = {.name = "color",
                           .kind = VALUE_CHOICE,
                           .choices = colors,
@@ -149,7 +151,7 @@ const struct command commands[] = {
 		.min_operands = 1,
 		.max_operands = 2,
 		.options = STACK_OPTIONS | OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_PRIMARY) |
-                           OPTION_BIT(OPTION_FAIL_ON),
+                           OPTION_BIT(OPTION_FAIL_ON) | OPTION_BIT(OPTION_REDACT),
 		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML) | FORMAT_BIT(FORMAT_JUNIT),
 		.run = verdict_command,
 	},
@@ -159,7 +161,8 @@ const struct command commands[] = {
 		.help = "Show every stack, with identical ones grouped",
 		.min_operands = 1,
 		.max_operands = 2,
-		.options = STACK_OPTIONS | OPTION_BIT(OPTION_MODULE) | OPTION_BIT(OPTION_OBJECT),
+		.options = STACK_OPTIONS | OPTION_BIT(OPTION_MODULE) | OPTION_BIT(OPTION_OBJECT) |
+                           OPTION_BIT(OPTION_REDACT),
 		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML),
 		.run = threads_command,
 	},
@@ -179,6 +182,7 @@ const struct command commands[] = {
 		.min_operands = 2,
 		.max_operands = 3,
 		.options = STACK_OPTIONS,
+		.why_not_redacted = "explain shows what the process keeps at an address",
 		.run = explain_command,
 	},
 	{
@@ -188,6 +192,7 @@ const struct command commands[] = {
 		.min_operands = 2,
 		.max_operands = 3,
 		.options = STACK_OPTIONS | OPTION_BIT(OPTION_THREAD),
+		.why_not_redacted = "inspect shows the process's memory as it is",
 		.run = inspect_command,
 	},
 	{
@@ -198,6 +203,8 @@ const struct command commands[] = {
 		.max_operands = 2,
 		.options = OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_SYSROOT) | OPTION_BIT(OPTION_DEBUG_DIR) |
                            OPTION_BIT(OPTION_DEBUGINFOD),
+		.why_not_redacted =
+			"a bundle holds the core, which is all of the process's memory and cannot be redacted",
 		.run = bundle_command,
 	},
 	{

@@ -43,6 +43,7 @@ enum option_id {
 	OPTION_TYPE,
 	OPTION_STATE,
 	OPTION_QP,
+	OPTION_REDACT,
 	OPTION_COLOR,
 	OPTION_HELP,
 	OPTION_VERSION,
@@ -109,6 +110,7 @@ struct command {
 	const char *const *operand_choices; /* NULL where operands are files */
 	uint64_t options;                   /* OPTION_BITs; --help and --version always apply */
 	uint32_t more_formats;              /* FORMAT_BITs; text and JSON come with --format */
+	const char *why_not_redacted;       /* for a command that gives out the process's data and lacks --redact */
 	/* Sets `error` exactly when it returns EXIT_UNUSABLE; but `run` returns its command's status. */
 	enum exit_status (*run)(const struct invocation *invocation, struct error *error);
 };

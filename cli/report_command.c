@@ -1,5 +1,6 @@
 #include "cli/report_command.h"
 
+#include "analyzers/rules/redact/redact.h"
 #include "analyzers/rules/triage.h"
 #include "cli/explore_command.h"
 #include "cli/output.h"
@@ -26,6 +27,8 @@ static bool write_report(const struct invocation *invocation, const struct repor
 {
 	struct output output;
 
+	if (option_value(invocation, OPTION_REDACT))
+		report = report_redact(report);
 	if (!output_open(invocation, &output, error))
 		return false;
 	by_format[option_choice(invocation, OPTION_FORMAT)](output.stream, report, output.color);

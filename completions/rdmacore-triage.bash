@@ -67,7 +67,7 @@ _rdmacore_triage() {
 		--color) offer=(-W 'auto always never') ;;
 		esac
 	elif [[ $current == -* ]]; then
-		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --timeout --capture --memory-limit --baseline --jobs --project --release --commit --type --state --qp --color --help --version')
+		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --timeout --capture --memory-limit --baseline --jobs --project --release --commit --type --state --qp --redact --color --help --version')
 	else
 		case ${operands[*]} in
 		'') offer=(-f -W 'threads objects explain inspect bundle run group layouts completions manual') ;;

@@ -35,6 +35,7 @@ complete -c rdmacore-triage -l commit -x -d 'Commit that the pack says it was me
 complete -c rdmacore-triage -l type -x -d 'List only objects of this type; in a layout pack, extract this struct too'
 complete -c rdmacore-triage -l state -x -a 'live freed damaged unknown' -d 'List only objects in this state'
 complete -c rdmacore-triage -l qp -x -d 'List only the QP with this number'
+complete -c rdmacore-triage -l redact -d 'Leave out the data, names, paths and network addresses of the process'
 complete -c rdmacore-triage -l color -f -a 'auto always never' -d 'Colour the text; by default only on a terminal, without NO_COLOR'
 complete -c rdmacore-triage -l help -s h -d 'Show this help'
 complete -c rdmacore-triage -l version -s V -d 'Show the version'

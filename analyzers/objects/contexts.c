@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analyzers/objects/devices.h"
 #include "analyzers/objects/inspection.h"
 #include "base/text.h"
 #include "dump/memory.h"
@@ -286,7 +287,6 @@ const char *context_slot_of(struct objects *objects, uint64_t function)
 const char *context_provider(struct objects *objects, uint64_t context)
 {
 	const struct module *module;
-	struct member name;
 	uint64_t value;
 
 	if (read_context_member(objects, context, "context.ops.post_send", &value) &&
@@ -294,13 +294,9 @@ const char *context_provider(struct objects *objects, uint64_t context)
 	    text_starts_with(module->name, "lib") && !text_starts_with(module->name, "libibverbs"))
 		return arena_strndup(objects->arena, module->name + 3, strcspn(module->name + 3, ".-"));
 	/* Linked in: the kernel's name for the device, "mlx5_0", says as much. */
-	if (!read_context_member(objects, context, "context.device", &value) ||
-	    !layout_member(layout_public(objects->layouts, "ibv_device"), "name", &name))
-		return NULL;
+	const char *device = context_device_name(objects, context);
 
-	const char *device = memory_string(objects->dump, value + name.offset, name.size * name.count);
-
-	return device && *device ? arena_printf(objects->arena, "device %s", device) : NULL;
+	return device ? arena_printf(objects->arena, "device %s", device) : NULL;
 }
 
 bool module_is_rdma(const struct module *module)

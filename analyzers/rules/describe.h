@@ -16,6 +16,7 @@ void describe_thread_notes(struct triage *triage);
 void describe_dpdk(struct triage *triage);
 void describe_dpdk_for_issues(struct triage *triage, struct issue_facts *facts);
 void describe_process(struct triage *triage);
+void describe_setup(struct triage *triage);
 /* Both after suspects_gather(). */
 void describe_objects(struct triage *triage, void (*progress)(uint64_t bytes_done, uint64_t bytes));
 void describe_inventory(struct triage *triage);

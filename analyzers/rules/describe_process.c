@@ -48,6 +48,7 @@ void describe_process(struct triage *triage)
 	const struct addresses *contexts = contexts_known(triage->objects);
 
 	triage->report.command = whole_command(triage);
+	describe_setup(triage);
 	if (version)
 		add_software(triage, SAY(triage, "rdma-core %s", version));
 	else if (verbs_are_present(triage->objects))

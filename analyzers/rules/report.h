@@ -8,6 +8,10 @@
 #include "base/confidence.h"
 #include "symbols/modules.h"
 
+#define REDACTED "<redacted>"
+/* Stands for an address that --redact has left out. It is valid on no CPU. */
+#define ADDRESS_REDACTED UINT64_C(0xd3adc7edd3adc7ed)
+
 struct tids {
 	LIST_MEMBERS(int);
 };
@@ -107,6 +111,19 @@ struct report_known_issue {
 	const char *note;   /* "Fixed in 22.11.5. This build is affected." */
 };
 
+struct report_device {
+	const char *name; /* "mlx5_0" */
+	const char *provider;
+	const char *firmware;
+};
+
+/* An environment variable that steers RDMA software. */
+struct report_setting {
+	const char *name;
+	const char *value;
+};
+
+/* --redact keeps only the members that redact/redact.c copies. */
 struct report {
 	const struct dump *dump;
 	const struct modules *modules;
@@ -114,6 +131,8 @@ struct report {
 	struct strings environment;    /* for the first line: "rdma-core 44.0", "mlx5" */
 	const struct dpdk *dpdk;       /* NULL for other programs */
 	const struct catalog *catalog; /* for a verdict, only types and states; NULL if those would cost too much */
+	LIST(struct report_device) devices;
+	LIST(struct report_setting) settings;
 	struct report_crash crash;
 	struct finding verdict;
 	LIST(struct finding) findings; /* best first */
@@ -123,6 +142,7 @@ struct report {
 	struct strings thread_notes;        /* what the other threads were doing, folded */
 	const char *signature;
 	bool quotes_process_data;
+	bool is_redacted;
 };
 
 #endif

@@ -7,6 +7,7 @@
 #include "cli/report/host_part.h"
 #include "cli/report/render.h"
 #include "cli/report/sections.h"
+#include "cli/report/setup_part.h"
 
 #define MOST_TIDS_IN_TITLE 8
 #define TEXT(document, ...) arena_printf((document)->arena, __VA_ARGS__)
@@ -119,7 +120,7 @@ static void write_chain(const struct document *document)
 		const char *state = link->note ? link->note : link->state;
 
 		ADD_CELLS(document, &cells, link->expression,
-		          link->has_value ? TEXT(document, "0x%" PRIx64, link->value) : "unknown", link->type,
+		          link->has_value ? address_text(document->arena, link->value) : "unknown", link->type,
 		          link->first_bad ? TEXT(document, "%s (first bad link)", state ? state : "") : state);
 	}
 	document->markup->table(document, &cells, 4);
@@ -175,12 +176,15 @@ static void write_process(const struct document *document)
 {
 	const struct report *report = document->report;
 	const struct module *executable = report->modules->executable;
+	struct strings setup = setup_lines(document->arena, report, SIZE_MAX);
 	struct strings items = {0};
 
 	if (executable && executable->path)
 		LIST_PUSH(document->arena, &items, TEXT(document, "Executable: %s", executable->path));
 	if (report->command)
 		LIST_PUSH(document->arena, &items, TEXT(document, "Command: %s", report->command));
+	EACH (line, &setup)
+		LIST_PUSH(document->arena, &items, *line);
 	if (report->signature)
 		LIST_PUSH(document->arena, &items, TEXT(document, "Signature: %s", report->signature));
 	write_list(document, "Process", &items);
@@ -207,8 +211,8 @@ void document_write_verdict(const struct document *document)
 	write_gaps(document);
 	write_process(document);
 	write_list(document, "Host", &host);
-	if (report->quotes_process_data)
-		markup->paragraph(document, QUOTES_PROCESS_DATA);
+	if (report->quotes_process_data || report->is_redacted)
+		markup->paragraph(document, report->is_redacted ? IS_REDACTED : QUOTES_PROCESS_DATA);
 	if (markup->graph)
 		write_stacks(document);
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/report/html.h"
 #include "cli/report/inert.h"
+#include "cli/report/sections.h"
 #include "cli/report/thread_graph.h"
 
 #define WIDTH 960
@@ -66,7 +67,7 @@ static void open_figure(const struct document *document, const char *id, const c
 
 static void draw_link(const struct document *document, const struct report_link *link, size_t y)
 {
-	const char *value = link->has_value ? arena_printf(document->arena, "0x%" PRIx64, link->value) : "unknown";
+	const char *value = link->has_value ? address_text(document->arena, link->value) : "unknown";
 	const size_t note_x = LINK_WIDTH + 2 * PADDING;
 	const char *class = text_equal(link->state, "sound") ? "good" : "";
 
@@ -121,10 +122,11 @@ static void draw_edge(const struct document *document, const char *label, size_t
 
 static void draw_target(const struct document *document, const struct graph_target *target, size_t row)
 {
-	const char *detail = text_equal(target->type, GRAPH_THREAD_END)
-	                             ? arena_printf(document->arena, "%" PRIu64, target->address)
-	                             : arena_printf(document->arena, "0x%" PRIx64 " %s", target->address,
-	                                            target->state ? target->state : "");
+	const char *detail =
+		text_equal(target->type, GRAPH_THREAD_END)
+			? arena_printf(document->arena, "%" PRIu64, target->address)
+			: arena_printf(document->arena, "%s %s", address_text(document->arena, target->address),
+	                               target->state ? target->state : "");
 
 	draw_box(document, (struct box){TARGET_START, row * ROW + 1, WIDTH - TARGET_START - 1, BOX_HEIGHT,
 	                                target->state ? "bad" : "", target->type, detail});

@@ -4,6 +4,7 @@
 #include "cli/report/json_parts.h"
 #include "cli/report/objects.h"
 #include "cli/report/render.h"
+#include "cli/report/setup_part.h"
 
 #define SCHEMA_VERSION 1
 
@@ -23,6 +24,7 @@ static void write_process(struct json_stream *stream, const struct report *repor
 	stream_string(stream, "command", report->command);
 	stream_string(stream, "arch", report->dump->arch->name);
 	stream_strings(stream, "software", &report->environment);
+	setup_write_json(stream, report);
 	stream_end(stream);
 }
 
@@ -227,6 +229,7 @@ void render_verdict_json(FILE *out, const struct report *report, __attribute__((
 	write_gaps(&stream, report->dump->gaps);
 	stream_string(&stream, "signature", report->signature);
 	stream_bool(&stream, "quotes_process_data", report->quotes_process_data);
+	stream_bool(&stream, "redacted", report->is_redacted);
 	stream_end(&stream);
 }
 

@@ -1,5 +1,6 @@
 #include "cli/report/json_stream.h"
 
+#include "analyzers/rules/report.h"
 #include <assert.h>
 #include <inttypes.h>
 
@@ -115,7 +116,7 @@ void stream_nonzero(struct json_stream *stream, const char *key, int64_t value)
 void stream_address(struct json_stream *stream, const char *key, bool known, uint64_t address)
 {
 	begin_member(stream, key);
-	if (known)
+	if (known && address != ADDRESS_REDACTED)
 		fprintf(stream->out, "\"0x%" PRIx64 "\"", address);
 	else
 		fputs_unlocked("null", stream->out);

@@ -1,6 +1,7 @@
 #include "cli/report/sections.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -8,6 +9,11 @@
 
 /* A core from another machine lacks a hundred libraries, all for one reason. */
 #define MOST_GAPS_OF_A_KIND 3
+
+const char *address_text(struct arena *arena, uint64_t address)
+{
+	return address == ADDRESS_REDACTED ? REDACTED : arena_printf(arena, "0x%" PRIx64, address);
+}
 
 const char *report_program_name(const struct report *report)
 {

@@ -5,8 +5,12 @@
 #include "analyzers/rules/report.h"
 #include "cli/report/page.h"
 
-#define QUOTES_PROCESS_DATA "This report quotes data from the memory of the process. Read it before you share it."
+#define QUOTES_PROCESS_DATA                                                                                            \
+	"This report quotes data from the memory of the process. Read it before you share it, or use --redact."
+#define IS_REDACTED "This report is redacted."
 
+/* "0x55d86eba5668", or "<redacted>". */
+const char *address_text(struct arena *arena, uint64_t address);
 const char *report_program_name(const struct report *report);
 /* "Destroyed ibv_ah used again (use-after-free, confirmed)" */
 const char *verdict_headline(struct arena *arena, const struct report *report);

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/report/render.h"
+#include "cli/report/sections.h"
 
 #define LONGEST_CYCLE 32
 #define FEWEST_TURNS 3
@@ -74,7 +75,7 @@ static struct rows fold(struct arena *arena, const struct report_thread *thread,
 static const char *describe_address(struct arena *arena, const struct report_frame *frame)
 {
 	if (!frame->module)
-		return arena_printf(arena, "0x%" PRIx64, frame->pc);
+		return address_text(arena, frame->pc);
 	return arena_printf(arena, "%s+0x%" PRIx64, frame->module->name, frame_module_offset(frame));
 }
 

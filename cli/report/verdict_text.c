@@ -8,9 +8,11 @@
 #include "cli/report/objects.h"
 #include "cli/report/render.h"
 #include "cli/report/sections.h"
+#include "cli/report/setup_part.h"
 #include "cli/report/stack_text.h"
 
 #define MOST_OTHER_FINDINGS 4
+#define MOST_SETTINGS 4
 #define WIDEST_CHAIN_CELL 24
 
 static void write_finding(struct page *page, const char *label, enum style style, const struct finding *finding)
@@ -68,7 +70,7 @@ static void write_crash(struct page *page, const struct report *report)
 
 static const char *link_value(struct page *page, const struct report_link *link)
 {
-	return link->has_value ? arena_printf(page->arena, "0x%" PRIx64, link->value) : "?";
+	return link->has_value ? address_text(page->arena, link->value) : "?";
 }
 
 static void widen(struct page *page, size_t *width, const char *cell)
@@ -146,6 +148,7 @@ static void write_known_issues(struct page *page, const struct report *report)
 void render_verdict_text(FILE *out, const struct report *report, bool color)
 {
 	SCOPED_PAGE struct page page = page_open(out, color);
+	struct strings setup = setup_lines(page.arena, report, MOST_SETTINGS);
 	struct strings host = host_lines(page.arena, report->dump->input);
 
 	section_heading(&page, report);
@@ -158,10 +161,11 @@ void render_verdict_text(FILE *out, const struct report *report, bool color)
 	dpdk_write_text(&page, report->dpdk);
 	write_known_issues(&page, report);
 	write_notes(&page, "NEXT", &report->verdict.advice);
+	write_notes(&page, "SETUP", &setup);
 	write_notes(&page, "HOST", &host);
 	section_gaps(&page, report->dump->gaps);
-	if (report->quotes_process_data) {
+	if (report->quotes_process_data || report->is_redacted) {
 		page_gap(&page);
-		page_text(&page, STYLE_FAINT, QUOTES_PROCESS_DATA);
+		page_text(&page, STYLE_FAINT, report->is_redacted ? IS_REDACTED : QUOTES_PROCESS_DATA);
 	}
 }

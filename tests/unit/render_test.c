@@ -160,7 +160,8 @@ Test(render, text_gives_the_answer_first_and_then_what_supports_it)
 	                 "KNOWN ISSUE  DPDK abc: A bug. Fixed in 1.2.\n\n"
 	                 "NEXT     Destroy it once.\n\n"
 	                 "NOT CHECKED  hugepages are not in this core. Set the filter.\n\n"
-	                 "This report quotes data from the memory of the process. Read it before you share it.\n");
+	                 "This report quotes data from the memory of the process. Read it before you share it, or "
+	                 "use\n--redact.\n");
 }
 
 Test(render, color_adds_escape_sequences_and_changes_nothing_else)

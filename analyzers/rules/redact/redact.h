@@ -1,0 +1,13 @@
+/*
+ * --redact. A redacted report is a new one, to which only what is known to be harmless is copied, so a member that is
+ * added to struct report stays out until it is handled here. docs/privacy.md says what remains.
+ */
+#ifndef ANALYZERS_RULES_REDACT_REDACT_H
+#define ANALYZERS_RULES_REDACT_REDACT_H
+
+#include "analyzers/rules/report.h"
+
+/* Its dump and modules serve renderers only: they have no memory and no files. */
+const struct report *report_redact(const struct report *report);
+
+#endif
