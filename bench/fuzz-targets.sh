@@ -13,7 +13,7 @@ export UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
 core=$cores/verbs/gcc-O2/ah-overwritten-by-strcpy/core
 executable=$(jq -r .executable "${core%/*}/truth.json")
 # shellcheck disable=SC2034
-targets=(core dpdk-core binary dwarf-types pack known-issues archive manifest apport)
+targets=(core dpdk-core binary dwarf-types pack known-issues archive manifest apport expression report redaction)
 
 make_archives() {
 	local folder=$work/archives manifest=rdmacore-triage-bundle.json
@@ -45,6 +45,17 @@ choose_target() {
 	archive) make_archives && samples=("$work"/archives/packed.*) ;;
 	manifest) make_archives && samples=("$work/archives/manifest.tar") ;;
 	apport) make_archives && samples=("$work/archives/apport") ;;
+	expression)
+		samples=("$work"/expression.{1,2,3}) command=(inspect --format json "$core" '{text}')
+		printf '%s' 'service->qp->context->device->name[2]' >"${samples[0]}"
+		printf '%s' '*(struct ibv_cq *)service->qp[0].send_cq' >"${samples[1]}"
+		printf '%s' '&(*service).context->ops.poll_cq' >"${samples[2]}"
+		;;
+	report)
+		samples=("$work/report.json") command=(group --jobs 1 --format json '{}')
+		"$build/rdmacore-triage" "$core" --format json -o "${samples[0]}"
+		;;
+	redaction) edits=true samples=("$core") command+=(--redact) ;;
 	*) echo "no such target: $1" >&2 && return 2 ;;
 	esac
 }

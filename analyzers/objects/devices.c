@@ -33,7 +33,8 @@ const char *context_device_name(struct objects *objects, uint64_t context)
 	return text && *text ? text : NULL;
 }
 
-/* Behind the public struct, libibverbs points to what it read from sysfs: the device's name, and its GUID. */
+/* Behind the public struct, libibverbs points to what it read from sysfs: the device's name, and its GUID in either
+ * byte order. */
 static bool device_has_guid(struct objects *objects, uint64_t context, uint64_t guid)
 {
 	const char *name = context_device_name(objects, context);
@@ -50,7 +51,7 @@ static bool device_has_guid(struct objects *objects, uint64_t context, uint64_t 
 		if (!memmem(record, size, name, strlen(name) + 1))
 			continue;
 		for (size_t word = 0; word < size / WORD; word++)
-			if (record[word] == guid)
+			if (record[word] == guid || record[word] == __builtin_bswap64(guid))
 				return true;
 	}
 	return false;

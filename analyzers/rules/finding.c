@@ -62,6 +62,9 @@ struct finding *finding_about(struct triage *triage, const char *class, const st
 	EACH (evidence, &suspect->object->evidence)
 		LIST_PUSH(triage->arena, &finding->evidence, *evidence);
 	doubt_holder(triage, finding, suspect);
+	/* The part of a core that is cut off may hold an earlier bad link, or the thread that is clearing this one. */
+	if (triage->dump->truncated && (suspect->object->state == OBJECT_WILD || suspect->object->state == OBJECT_NULL))
+		finding->confidence = weaker(finding->confidence, LIKELY);
 	if (suspect->step->grade == POSSIBLE)
 		EVIDENCE(triage, finding,
 		         "The type rests on the shape of the call alone. A C++ virtual call can look the same.");

@@ -62,10 +62,13 @@ static const char *functions_of(const json_t *report)
 
 static void expect_same_answer(const char *label, const json_t *plain, const json_t *redacted)
 {
-	for (const char *const *key = WORDS("verdict.class", "verdict.confidence", "verdict.object.type", "signature");
-	     *key; key++)
+	for (const char *const *key = WORDS("verdict.class", "verdict.confidence", "verdict.object.type"); *key; key++)
 		cr_expect_str_eq(or_null(string_at(redacted, *key)), or_null(string_at(plain, *key)), "%s: %s", label,
 		                 *key);
+	if (strstr(string_at(plain, "signature"), ":assert("))
+		cr_expect(strstr(string_at(redacted, "signature"), ":assert(#"), "%s", label);
+	else
+		cr_expect_str_eq(string_at(redacted, "signature"), string_at(plain, "signature"), "%s", label);
 	cr_expect_str_eq(functions_of(redacted), functions_of(plain), "%s", label);
 }
 
@@ -80,6 +83,8 @@ static void expect_redacted(const char *name, const char *shown)
 	expect_same_answer(name, plain, parse_json(name, json));
 	output_of(WORDS(E2E_JSONSCHEMA, "-i", write_scratch_file("report.json", json, strlen(json)),
 	                E2E_SOURCE_DIR "/docs/schema/report.schema.json"));
+	cr_expect_null(first_secret_in(run_triage(WORDS(core, "--redact", "--format", "junit")).out), "%s, junit",
+	               name);
 	for (size_t i = 0; i < 2 * ARRAY_COUNT(formats); i++) {
 		const char *const *words = WORDS("threads", core, "--redact", "--format", formats[i / 2]);
 		struct outcome outcome = run_triage(words + i % 2);

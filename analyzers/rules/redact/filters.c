@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "analyzers/objects/dpdk/dpdk.h"
 #include "base/text.h"
@@ -125,6 +126,16 @@ const char *filter_argument(const struct filter *filter, const char *value)
 		return is_mapped(filter->dump, address) ? value : REDACTED;
 	}
 	return isupper((unsigned char)*value) && made_of(value, UPPER DIGITS "_") ? value : REDACTED;
+}
+
+const char *filter_signature(const struct filter *filter, const char *signature)
+{
+	const char *assertion = signature ? strstr(signature, ":assert(") : NULL;
+
+	if (!assertion)
+		return signature;
+	return arena_printf(filter->arena, "%.*s:assert(#%08lx)", (int)(assertion - signature), signature,
+	                    crc32_z(0, (const Bytef *)assertion, strlen(assertion)));
 }
 
 /* glibc's fixed complaints. An assertion's message names the program, its source and its expression. */

@@ -22,6 +22,8 @@ uint64_t filter_address(const struct filter *filter, uint64_t value);
 int filter_id(int id);
 
 const char *filter_sentence(const struct filter *filter, const char *text);
+/* An assertion's condition becomes its checksum, which still groups. */
+const char *filter_signature(const struct filter *filter, const char *signature);
 const char *filter_argument(const struct filter *filter, const char *value);
 const char *filter_path(const struct filter *filter, const char *path);
 /* Of an RDMA device or a DPDK port. */

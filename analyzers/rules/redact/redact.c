@@ -259,7 +259,7 @@ const struct report *report_redact(const struct report *report)
 		.verdict = copy_finding(filter, &report->verdict),
 		.known_issues = report->known_issues,
 		.thread_notes = copy_sentences(filter, &report->thread_notes),
-		.signature = report->signature,
+		.signature = filter_signature(filter, report->signature),
 		.is_redacted = true,
 	};
 	modules->dump = out->dump;
