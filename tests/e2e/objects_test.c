@@ -101,7 +101,7 @@ Test(objects, queues_show_their_indexes_requests_and_errors)
 	struct strings fixtures = fixtures_matching("objects/*/queues-at-work");
 
 	EACH (fixture, &fixtures) {
-		const json_t *all = member(OBJECTS(*fixture), "objects");
+		const json_t *all = member(OBJECTS(*fixture, "--state=live"), "objects");
 		const json_t *qp = element_with(all, "type", "ibv_qp");
 		const json_t *cq = member(element_with(all, "type", "ibv_cq"), "completion_queue");
 		const json_t *newest = json_array_get(member(cq, "completions"), 0);
@@ -219,15 +219,15 @@ Test(objects, verdict_has_the_counts_only_where_they_cost_little)
 
 Test(objects, output_follows_the_published_schema)
 {
+	const char *schema = E2E_SOURCE_DIR "/docs/schema/objects.schema.json";
 	const char *const *fixtures =
 		WORDS(EVERY_KIND, "objects/debian/queues-at-work", "rxe-stock/debian/rping", "rxe-stock/debian/opensm",
 	              "dpdk/shared-no-huge/healthy-primary-killed", "verbs/gcc-O2/ah-destroyed-twice");
 
 	for (; *fixtures; fixtures++) {
 		const char *json = OBJECTS_TEXT(*fixtures, "--format=json").out;
-		struct outcome validation = run_program(WORDS(E2E_JSONSCHEMA, "--instance",
-		                                              write_scratch_file("objects.json", json, strlen(json)),
-		                                              E2E_SOURCE_DIR "/docs/schema/objects.schema.json"));
+		struct outcome validation = run_program(WORDS(
+			E2E_JSONSCHEMA, "--instance", write_scratch_file("objects.json", json, strlen(json)), schema));
 
 		cr_expect_eq(validation.status, 0, "%s: %.2000s", *fixtures, validation.err);
 	}

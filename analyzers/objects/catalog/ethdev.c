@@ -28,17 +28,16 @@ static const struct private_type mempool_type = {"dpdk", "rte_mempool", "librte_
 
 static void add_mempool(struct survey *survey, uint64_t address)
 {
-	const struct layout *layout = entry_at(survey, mempool_type.name, address)
-	                                      ? NULL
-	                                      : private_layout(survey->objects, &mempool_type, address);
+	const struct layout *layout = private_layout(survey->objects, &mempool_type, address);
 	struct member name;
 
-	/* Releases differ in the name's length, so it is not among the members that they agree on. */
-	if (!layout_member(layout, "size", &name) ||
-	    (layout->source == LAYOUT_DWARF
-	             ? !layout_member(layout, "name", &name)
-	             : !layout_member(layout_candidates(survey->objects->layouts, "dpdk", mempool_type.name).items[0],
-	                              "name", &name)))
+	if (layout->source == LAYOUT_CODE || entry_at(survey, mempool_type.name, address))
+		return;
+	/* Releases differ in the name's length, so it is not among the members that their packs agree on. */
+	if (!layout_member(layout, "name", &name) &&
+	    (layout->source != LAYOUT_PACK ||
+	     !layout_member(layout_candidates(survey->objects->layouts, "dpdk", mempool_type.name).items[0], "name",
+	                    &name)))
 		return;
 
 	struct entry *pool = entry_add(survey, mempool_type.name, address, ENTRY_LIVE, LIKELY);
@@ -84,7 +83,7 @@ static void add_queues(struct survey *survey, const struct dpdk_port *port, stru
 		                              : NULL;
 
 		/* Ports may share a receive queue. */
-		if (!queue || queue->parent)
+		if (!queue || queue->facts.first)
 			continue;
 		queue->parent = parent;
 		fact_number(survey, &queue->facts, "queue", FACT_NUMBER, i);

@@ -38,6 +38,16 @@ static void add_port(struct survey *survey, struct map *ports, const struct use 
 	add_hold(survey, port, use->stack->thread->tid, use->call->api->name);
 }
 
+/* Without its hugepages, only the call says which port a queue belongs to. */
+static void add_argument(struct survey *survey, const struct use *use)
+{
+	struct entry *entry = entry_refer(survey, use->type->name, use->handle, NULL);
+	const char *owner_type = use->call->api->owner_type;
+
+	if (entry && owner_type && !entry_is(entry, owner_type))
+		entry->parent = entry_refer(survey, owner_type, use->call->owner, NULL);
+}
+
 void find_objects_in_calls(struct survey *survey)
 {
 	struct map ports = {0};
@@ -46,7 +56,7 @@ void find_objects_in_calls(struct survey *survey)
 		if (use->has_handle && use->call->api->takes_port)
 			add_port(survey, &ports, use);
 		else if (use->has_handle && use->type && use->grade == CONFIRMED)
-			entry_refer(survey, use->type->name, use->handle, NULL);
+			add_argument(survey, use);
 	}
 }
 

@@ -6,6 +6,7 @@
 
 #include "analyzers/objects/catalog/internal.h"
 #include "analyzers/objects/inspection.h"
+#include "analyzers/objects/mlx5.h"
 #include "base/text.h"
 #include "dump/memory.h"
 
@@ -47,6 +48,22 @@ static const struct layout *layout_for_block(struct survey *survey, const struct
 		if (prospect->block_size - (*layout)->size < 4 * WORD && (!best || (*layout)->size > best->size))
 			best = *layout;
 	return best;
+}
+
+/* Whether no pack fits libmlx5's context, so that the sizes in the packs say nothing. */
+static bool is_unknown_build(struct survey *survey, const struct entry *context)
+{
+	struct objects *objects = survey->objects;
+	const struct layout *layout = mlx5_layout_behind(
+		objects, object_examine(objects, object_type_named(context->type), context->address, NULL));
+
+	if (!layout || layout->source != LAYOUT_CODE)
+		return false;
+	gap_add(survey->dump->gaps, "unknown-layout",
+	        "Make a pack from this build's debug info with `rdmacore-triage layouts extract` and pass that with "
+	        "--layouts.",
+	        "No layout pack fits this libmlx5, so DevX objects and unused PDs may be missing.");
+	return true;
 }
 
 /* Whether the block points to a known object, other than through its first `skipped` words. */
@@ -95,7 +112,7 @@ static bool is_ah(struct survey *survey, const struct prospect *prospect)
 	if (prospect->block_size < public->size || holds_objects(survey, prospect, 2))
 		return false;
 	if (is_on(survey, prospect, "mlx5"))
-		return layout_for_block(survey, prospect, "mlx5_ah") &&
+		return (layout_for_block(survey, prospect, "mlx5_ah") || is_unknown_build(survey, prospect->context)) &&
 		       read_as(survey, public, address, "handle") <= MAX_HANDLE &&
 		       read_as(survey, av, address + public->size, "rlid");
 	return prospect->block_size > LEAST_BLOCK && has_own_handle(survey, prospect, "ibv_ah", address) &&
@@ -117,6 +134,9 @@ static const char *type_on_mlx5(struct survey *survey, const struct prospect *pr
 
 	if (prospect->address != prospect->block_start || !is_on(survey, prospect, "mlx5") ||
 	    public_member(survey, "ibv_pd", address, "handle") > MAX_HANDLE || holds_objects(survey, prospect, 1))
+		return NULL;
+
+	if (!pd && !devx && is_unknown_build(survey, prospect->context))
 		return NULL;
 
 	/* Where a DevX object has its type, a PD has padding. Where a PD counts its users, a DevX object has. */
