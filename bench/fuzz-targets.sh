@@ -52,7 +52,7 @@ choose_target() {
 		printf '%s' '&(*service).context->ops.poll_cq' >"${samples[2]}"
 		;;
 	report)
-		samples=("$work/report.json") command=(group --jobs 1 --format json '{}')
+		samples=("$work/report.json") command=('{stored-report}')
 		"$build/rdmacore-triage" "$core" --format json -o "${samples[0]}"
 		;;
 	redaction) edits=true samples=("$core") command+=(--redact) ;;

@@ -113,9 +113,9 @@ static struct strings producer_names(struct objects *objects)
 	struct strings names = {0};
 
 	for (const struct family *const *family = families; *family; family++)
-		for (const struct api *api = (*family)->apis; api < (*family)->apis + (*family)->api_count; api++)
-			if (api->result)
-				LIST_PUSH(objects->arena, &names, api->name);
+		for (size_t i = 0; i < (*family)->api_count; i++)
+			if ((*family)->apis[i].result)
+				LIST_PUSH(objects->arena, &names, (*family)->apis[i].name);
 	return names;
 }
 

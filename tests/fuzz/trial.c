@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "cli/group/grouping.h"
 
 #define LONGEST_TEXT 65536
 
@@ -48,6 +49,21 @@ static enum exit_status run_into(const struct invocation *invocation, char **out
 	return status;
 }
 
+/* `group` itself reads in child processes, where neither a crash nor coverage would show. */
+static bool read_stored_report(struct arena *arena, const char *path)
+{
+	struct group_member member = {.path = path, .was_named = true};
+	struct group_members members = {.items = &member, .count = 1};
+	struct strings known = {0};
+	struct error error = {0};
+	bool was_dump = false;
+	json_auto_t *record = member_examine(&member, &(struct triage_options){0}, &was_dump);
+
+	member_take_record(arena, &member, record);
+	baseline_read(arena, path, &known, &error);
+	return grouping_make(arena, &members, &known).member_count;
+}
+
 bool trial_run(const struct subject *subject, const struct strings *command, uint64_t turn, json_t **report)
 {
 	SCOPED_ARENA struct arena *arena = arena_create();
@@ -59,6 +75,10 @@ bool trial_run(const struct subject *subject, const struct strings *command, uin
 	char *output = NULL;
 	size_t size = 0;
 
+	if (report)
+		*report = NULL;
+	if (text_equal(command->items[0], "{stored-report}"))
+		return read_stored_report(arena, subject->path);
 	words[0] = PROGRAM_NAME;
 	for (size_t i = 0; i < command->count; i++)
 		words[i + 1] = arena_strdup(arena, expand(arena, subject, command->items[i], turn));
