@@ -172,7 +172,8 @@ const struct command commands[] = {
 		.help = "List every RDMA object, as a tree",
 		.min_operands = 1,
 		.max_operands = 2,
-		.options = STACK_OPTIONS | OPTION_BIT(OPTION_TYPE) | OPTION_BIT(OPTION_STATE) | OPTION_BIT(OPTION_QP),
+		.options = STACK_OPTIONS | OPTION_BIT(OPTION_TYPE) | OPTION_BIT(OPTION_STATE) | OPTION_BIT(OPTION_QP) |
+                           OPTION_BIT(OPTION_REDACT),
 		.run = objects_command,
 	},
 	{
@@ -181,8 +182,7 @@ const struct command commands[] = {
 		.help = "Say what is at an address, and who points to it",
 		.min_operands = 2,
 		.max_operands = 3,
-		.options = STACK_OPTIONS,
-		.why_not_redacted = "explain shows what the process keeps at an address",
+		.options = STACK_OPTIONS | OPTION_BIT(OPTION_REDACT),
 		.run = explain_command,
 	},
 	{

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "analyzers/rules/redact/redact.h"
 #include "analyzers/rules/triage.h"
 #include "cli/output.h"
 #include "cli/report/explored.h"
@@ -40,6 +41,10 @@ enum exit_status explain_command(const struct invocation *invocation, struct err
 	struct explanation explanation = explore_address(explorer, address);
 	const struct report *report = triage_heading(triage);
 
+	if (option_value(invocation, OPTION_REDACT)) {
+		explanation = explanation_redact(report, &explanation);
+		report = report_redact(report);
+	}
 	if (!output_open(invocation, &output, error))
 		return EXIT_UNUSABLE;
 	if (option_choice(invocation, OPTION_FORMAT) == FORMAT_JSON)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "analyzers/rules/redact/redact.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/progress.h"
@@ -57,6 +58,8 @@ enum exit_status objects_command(const struct invocation *invocation, struct err
 	progress_end();
 	if (!report || !output_open(invocation, &output, error))
 		return EXIT_UNUSABLE;
+	if (option_value(invocation, OPTION_REDACT))
+		report = report_redact(report);
 	if (option_choice(invocation, OPTION_FORMAT) == FORMAT_JSON)
 		render_objects_json(output.stream, report, &filter);
 	else

@@ -98,7 +98,7 @@ static void write_entry(struct page *page, const struct entry *entry, size_t ind
 	page_line(page, indent, inner);
 	page_text(page, STYLE_STRONG, entry->type);
 	if (entry->address)
-		page_printf(page, STYLE_PLAIN, " 0x%" PRIx64, entry->address);
+		page_printf(page, STYLE_PLAIN, " %s", address_text(page->arena, entry->address));
 	page_text(page, STYLE_PLAIN, "  ");
 	if (entry->state != ENTRY_LIVE) {
 		const char *state = entry_states[entry->state];
@@ -114,7 +114,8 @@ static void write_entry(struct page *page, const struct entry *entry, size_t ind
 	write_scalars(page, &entry->facts);
 	EACH (freed, &entry->outlived) {
 		page_line(page, inner, inner);
-		page_printf(page, STYLE_ALARM, "outlives its %s 0x%" PRIx64, (*freed)->type, (*freed)->address);
+		page_printf(page, STYLE_ALARM, "outlives its %s %s", (*freed)->type,
+		            address_text(page->arena, (*freed)->address));
 	}
 	write_holds(page, entry, inner);
 	write_groups(page, &entry->facts, inner);

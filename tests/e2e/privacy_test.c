@@ -216,3 +216,33 @@ Test(privacy, commands_that_give_out_memory_refuse_to_redact)
 		cr_expect(strstr(outcomes[i].err, "memory"), "%s", outcomes[i].err);
 	}
 }
+
+Test(privacy, objects_keep_their_counts_and_lose_their_peers_and_keys)
+{
+	const char *core = crash("handle-is-a-mac-address");
+	json_t *plain = triage_json(core, WORDS("objects", core));
+	json_t *redacted = triage_json(core, WORDS("objects", core, "--redact"));
+	const char *peer = string_at(element_with(member(plain, "objects"), "type", "ibv_ah"), "dgid");
+	json_t *qp = element_with(member(plain, "objects"), "type", "ibv_qp");
+	const char *text = run_triage(WORDS("objects", core, "--redact")).out;
+
+	cr_assert(peer && qp);
+	cr_expect(json_equal(member(plain, "counts"), member(redacted, "counts")));
+	cr_expect(json_equal(qp, element_with(member(redacted, "objects"), "type", "ibv_qp")));
+	cr_expect_not(mentions(redacted, peer) || strstr(text, peer) || strstr(text, "rkey"));
+	cr_expect_null(first_secret_in(text), "%s", text);
+	cr_expect_null(member(element_with(member(redacted, "objects"), "type", "ibv_mr"), "rkey"));
+}
+
+Test(privacy, explain_does_not_name_a_mapped_file)
+{
+	const char *core = crash("handle-points-into-a-private-file");
+	const char *address = string_at(triage_json(core, WORDS(core)), "crash.address");
+
+	cr_expect(first_secret_in(run_triage(WORDS("explain", core, address)).out));
+	for (const char *const *format = WORDS("text", "json"); *format; format++) {
+		const char *out = run_triage(WORDS("explain", core, address, "--redact", "--format", *format)).out;
+
+		cr_expect(strstr(out, address) && !first_secret_in(out), "%s", out);
+	}
+}

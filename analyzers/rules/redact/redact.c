@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analyzers/objects/dpdk/dpdk.h"
-#include "analyzers/rules/redact/filters.h"
+#include "analyzers/rules/redact/parts.h"
 #include "base/text.h"
 
 static struct strings copy_sentences(const struct filter *filter, const struct strings *sentences)
@@ -255,6 +255,7 @@ const struct report *report_redact(const struct report *report)
 	*out = (struct report){
 		.dump = copy_dump(filter, report->dump),
 		.modules = modules,
+		.catalog = report->catalog ? redact_catalog(filter, report->catalog) : NULL,
 		.crash = copy_crash(filter, &report->crash),
 		.verdict = copy_finding(filter, &report->verdict),
 		.known_issues = report->known_issues,

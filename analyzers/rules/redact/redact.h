@@ -5,9 +5,12 @@
 #ifndef ANALYZERS_RULES_REDACT_REDACT_H
 #define ANALYZERS_RULES_REDACT_REDACT_H
 
+#include "analyzers/objects/explore/explore.h"
 #include "analyzers/rules/report.h"
 
 /* Its dump and modules serve renderers only: they have no memory and no files. */
 const struct report *report_redact(const struct report *report);
+/* `report` is the one of the same dump, not yet redacted. */
+struct explanation explanation_redact(const struct report *report, const struct explanation *explanation);
 
 #endif
