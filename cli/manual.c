@@ -19,6 +19,7 @@ static const char closing[] =
 	".TP\n0\nA report was made, whatever it says.\n"
 	".TP\n1\n\\fB\\-\\-fail\\-on\\fR was met.\n"
 	".TP\n2\nWrong usage or unusable input.\n"
+	".PP\n\\fBrun\\fR passes on the status of its command: 128 plus a signal, or 124 after a time\\-out.\n"
 	".SH ENVIRONMENT\n"
 	".TP\n.B DEBUGINFOD_URLS\nThe servers that \\fB\\-\\-debuginfod\\fR asks.\n"
 	".TP\n.B NO_COLOR\nTurns colour off.\n"
