@@ -310,6 +310,8 @@ const struct catalog *catalog_make(struct objects *objects, const struct catalog
 	                        .request = request,
 	                        .catalog = ARENA_NEW(objects->arena, struct catalog)};
 
+	if (request->is_brief && scan_is_long(objects->dump))
+		return NULL;
 	/* A sound object is better left to the scan: the type that a fault gives it may be assumed. */
 	EACH (object, &request->known)
 		if (object_is_bad(*object))

@@ -56,7 +56,10 @@ bool entry_read(const struct survey *survey, const struct entry *entry, const ch
 void entries_follow(struct survey *survey);
 struct ledger *ledger_of(struct survey *survey, const struct entry *context);
 
-/* scan.c: false if it stopped at a bound. */
+/* scan.c */
+/* Whether the sizes of the segments alone rule out a brief scan. */
+bool scan_is_long(const struct dump *dump);
+/* False if it stopped at a bound. */
 bool scan_memory(struct survey *survey);
 
 /* recognise.c */

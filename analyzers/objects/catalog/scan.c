@@ -17,6 +17,7 @@
 #define MAX_PROSPECTS ((size_t)1 << 21)
 #define MAX_CONTEXT_SIZE 4096
 #define BRIEF_BYTES ((uint64_t)32 << 20)
+#define USUAL_STACK_BYTES ((uint64_t)8 << 20)
 #define BRIEF_POINTERS 2000
 
 struct wanted {
@@ -171,6 +172,17 @@ static int compare_sizes(const void *first, const void *second)
 	if (a->present != b->present)
 		return a->present < b->present ? -1 : 1;
 	return a < b ? -1 : a > b;
+}
+
+/* Segments of a stack's size are mostly holes, and are left to the scan's own bound. */
+bool scan_is_long(const struct dump *dump)
+{
+	uint64_t bytes = 0;
+
+	EACH (segment, &dump->segments)
+		if (segment->writable && segment->present > USUAL_STACK_BYTES)
+			bytes += segment->present;
+	return bytes >= BRIEF_BYTES;
 }
 
 bool scan_memory(struct survey *survey)
