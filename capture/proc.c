@@ -152,7 +152,7 @@ static bool parse_mapping(const char *line, struct mapping *out)
 static void parse_detail(const char *line, struct mapping *mapping)
 {
 	if (text_starts_with(line, "Anonymous:") || text_starts_with(line, "Swap:")) {
-		mapping->written |= strpbrk(line, "123456789") != NULL;
+		mapping->written += strtoull(line + strcspn(line, " "), NULL, 10) << 10;
 	} else if (text_starts_with(line, "VmFlags:")) {
 		mapping->shared = strstr(line, " sh");
 		mapping->huge = strstr(line, " ht");

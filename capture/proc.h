@@ -41,12 +41,12 @@ struct pids proc_descendants(struct arena *arena, int pid, const struct pids *ex
 
 struct mapping {
 	uint64_t start, end, offset, inode;
+	uint64_t written; /* bytes in pages of its own, in memory or in swap */
 	const char *path; /* "" or "[heap]" without a file; may end in " (deleted)" */
 	bool readable, writable, executable;
 	bool shared;
 	bool huge;     /* hugetlb */
 	bool excluded; /* device memory, or MADV_DONTDUMP */
-	bool written;  /* it has pages of its own, in memory or in swap */
 };
 
 struct mappings {

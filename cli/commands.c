@@ -3,7 +3,9 @@
 #include "analyzers/objects/catalog/catalog.h"
 #include "base/text.h"
 #include "cli/bundle_command.h"
+#include "cli/collect_command.h"
 #include "cli/completions.h"
+#include "cli/doctor_command.h"
 #include "cli/explore_command.h"
 #include "cli/group/group_command.h"
 #include "cli/layouts_command.h"
@@ -97,6 +99,14 @@ const struct option_spec option_specs[OPTION_COUNT] = {
                          .kind = VALUE_TEXT,
                          .value_name = "N",
                          .help = "Read N inputs at a time; by default one for each CPU"},
+	[OPTION_QUOTA] = {.name = "quota",
+                          .kind = VALUE_TEXT,
+                          .value_name = "SIZE",
+                          .help = "Disk space for collected cores and reports, 10G by default; the oldest go first"},
+	[OPTION_RATE_LIMIT] = {.name = "rate-limit",
+                               .kind = VALUE_TEXT,
+                               .value_name = "COUNT",
+                               .help = "Cores to collect in one minute, 10 by default"},
 	[OPTION_PROJECT] = {.name = "project",
                             .kind = VALUE_CHOICE,
                             .choices = pack_projects,
@@ -142,7 +152,7 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 
 #define CAPTURE_OPTIONS                                                                                                \
 	(OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_DEBUG_DIR) | OPTION_BIT(OPTION_LAYOUTS) |                       \
-	 OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_TIMEOUT) | OPTION_BIT(OPTION_MEMORY_LIMIT))
+	 OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_TIMEOUT) | OPTION_BIT(OPTION_MEMORY_LIMIT) | OPTION_BIT(OPTION_REDACT))
 
 const struct command commands[] = {
 	{
@@ -216,6 +226,22 @@ const struct command commands[] = {
 		.options = CAPTURE_OPTIONS | OPTION_BIT(OPTION_FORMAT) | OPTION_BIT(OPTION_CAPTURE),
 		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML) | FORMAT_BIT(FORMAT_JUNIT),
 		.run = run_command,
+	},
+	{
+		.name = "collect",
+		.operands = "-o DIR [PID]",
+		.help = "Store and analyse a core from core_pattern",
+		.max_operands = 1,
+		.options = CAPTURE_OPTIONS | OPTION_BIT(OPTION_QUOTA) | OPTION_BIT(OPTION_RATE_LIMIT),
+		.run = collect_command,
+	},
+	{
+		.name = "doctor",
+		.operands = "[PID]",
+		.help = "Say whether a crash would leave a usable core",
+		.max_operands = 1,
+		.options = OPTION_BIT(OPTION_FORMAT) | OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_COLOR),
+		.run = doctor_command,
 	},
 	{
 		.name = "group",

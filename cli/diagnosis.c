@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analyzers/rules/redact/redact.h"
 #include "cli/report/sections.h"
 #include "cli/report_command.h"
 
@@ -23,6 +24,7 @@ static bool analyse(void *context, struct arena *arena, struct strings *results,
 	struct invocation verdict = *request->invocation;
 
 	verdict.arena = arena;
+	verdict.command = &commands[0];
 	verdict.operands = (struct strings){0};
 	LIST_PUSH(arena, &verdict.operands, request->core->path);
 	if (request->core->executable)
@@ -34,6 +36,8 @@ static bool analyse(void *context, struct arena *arena, struct strings *results,
 
 	if (!report)
 		return false;
+	if (option_value(&verdict, OPTION_REDACT))
+		report = report_redact(report);
 	for (enum format format = 0; format < FORMAT_COUNT; format++)
 		LIST_PUSH(arena, results,
 		          request->formats & FORMAT_BIT(format)

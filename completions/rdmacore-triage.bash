@@ -24,6 +24,8 @@ _rdmacore_triage() {
 			--timeout) option=$word ;;
 			--capture) option=$word ;;
 			--memory-limit) option=$word ;;
+			--quota) option=$word ;;
+			--rate-limit) option=$word ;;
 			--baseline) option=$word ;;
 			--jobs | -j) option=$word ;;
 			--project) option=$word ;;
@@ -56,6 +58,8 @@ _rdmacore_triage() {
 		--timeout) offer=(-W '') ;;
 		--capture) offer=(-W 'ptrace kernel') ;;
 		--memory-limit) offer=(-W '') ;;
+		--quota) offer=(-W '') ;;
+		--rate-limit) offer=(-W '') ;;
 		--baseline) offer=(-f) ;;
 		--jobs | -j) offer=(-W '') ;;
 		--project) offer=(-W 'dpdk rdma-core') ;;
@@ -67,10 +71,10 @@ _rdmacore_triage() {
 		--color) offer=(-W 'auto always never') ;;
 		esac
 	elif [[ $current == -* ]]; then
-		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --timeout --capture --memory-limit --baseline --jobs --project --release --commit --type --state --qp --redact --color --help --version')
+		offer=(-W '--format --output --sysroot --debug-dir --debuginfod --layouts --known-issues --primary --unwinder --fail-on --module --object --thread --timeout --capture --memory-limit --quota --rate-limit --baseline --jobs --project --release --commit --type --state --qp --redact --color --help --version')
 	else
 		case ${operands[*]} in
-		'') offer=(-f -W 'threads objects explain inspect bundle run group layouts completions manual') ;;
+		'') offer=(-f -W 'threads objects explain inspect bundle run collect doctor group layouts completions manual') ;;
 		layouts) offer=(-W 'list extract') ;;
 		completions) offer=(-W 'bash zsh fish') ;;
 		*) offer=(-f) ;;

@@ -21,6 +21,11 @@ static const char *temporary_folder(void)
 	return access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
 }
 
+int spool_create(struct arena *arena)
+{
+	return nameless_file_create(arena, temporary_folder());
+}
+
 static bool write_all(int descriptor, const uint8_t *bytes, size_t size, uint64_t offset)
 {
 	for (size_t done = 0; done < size;) {

@@ -9,5 +9,7 @@
  * past `limit`. -1, with `error` set, if the file cannot be written.
  */
 int spool_stream(struct stream *stream, uint64_t limit, uint64_t *size, struct error *error);
+/* An empty one; -1, with errno set, on failure. */
+int spool_create(struct arena *arena);
 
 #endif

@@ -17,9 +17,14 @@ foreach(name inputs bundle debuginfod)
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED cores SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 
-foreach(name run)
+foreach(name run collect doctor)
   add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:rdmacore-triage>
                                 $<TARGET_FILE:capture-subject> $<TARGET_FILE:verbs-gcc-O2-stripped>
                                 $<TARGET_FILE:threads-gcc-O2-stripped> $<TARGET_FILE:fake-mlx5>)
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED cores TIMEOUT 300)
 endforeach()
+
+# hook-in-guest.sh runs in the boot that makes the guest's cores; this is its outcome.
+add_test(NAME hook-in-guest COMMAND cat ${PROJECT_BINARY_DIR}/fixtures/guest/hook.txt)
+set_tests_properties(hook-in-guest PROPERTIES FIXTURES_REQUIRED cores PASS_REGULAR_EXPRESSION "all passed"
+                                              SKIP_REGULAR_EXPRESSION "skipped:")

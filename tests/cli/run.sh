@@ -38,6 +38,11 @@ expect 'for the owner only' "$(find deep -perm /077)" ''
 expect 'a plain verdict has JUnit too' \
 	"$("$program" deep/cores/* "$verbs" --format junit | xmllint --xpath 'string(//failure)' -)" '*VERDICT*ibv_ah*'
 
+for option in '' --redact; do
+	run "args$option" ${option:+"$option"} -- sh -c 'kill -ABRT $$' hunter2 >/dev/null
+done
+expect '--redact reaches every report' "$(grep -l hunter2 args*/*.* | cut -d/ -f1 | sort -u)" args
+
 for name in handler-aborts handler-raises-again handler-returns-before-its-signal-lands; do
 	run $name -- "${on_fake[@]}" "$verbs" $name >/dev/null
 	expect "$name has one report, of the original fault" "$(jq -r '.crash.signal + " " + .verdict.class' $name/*.json)" \
