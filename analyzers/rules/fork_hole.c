@@ -43,7 +43,7 @@ static void explain_place(struct triage *triage, struct finding *finding, const 
 	ADVICE(triage, finding,
 	       "Keep the child away from registered buffers, and give those whole pages of their own.");
 	ADVICE(triage, finding,
-	       "Or start workers with posix_spawn() or exec (in Python, the \"spawn\" start method). Where "
+	       "Or start workers with posix_spawn() or exec (in Python, the spawn start method). Where "
 	       "ibv_is_fork_initialized() returns IBV_FORK_UNNEEDED, drop ibv_fork_init() and RDMAV_FORK_SAFE.");
 }
 

@@ -94,6 +94,9 @@ void rule_heap_corruption(struct triage *triage)
 	int tid = fault->stack->thread->tid;
 
 	finding_involve(triage, finding, tid);
+	/* What is cut off may show that the block is an RDMA object, which makes it a fault of another class. */
+	if (triage->dump->truncated)
+		finding->confidence = weaker(finding->confidence, LIKELY);
 	finding->title = "Heap corruption";
 	/* glibc refuses these before the heap is changed. Its other messages about a double free are guesses. */
 	if (complained && (strstr(fault->message, "double free detected") || strstr(fault->message, "(fasttop)")))
