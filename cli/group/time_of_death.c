@@ -36,6 +36,17 @@ static int64_t from_name(const char *name)
 	return found ? strtoll(name + matches[1].rm_so, NULL, 10) : 0;
 }
 
+/* 20200102T030405.678Z-NAME.PID, taken as the kernel began to hand over the core. */
+static int64_t from_collect(const char *name)
+{
+	struct tm date = {0};
+	const char *rest = strptime(name, "%Y%m%dT%H%M%S.", &date);
+
+	if (!rest || strspn(rest, "0123456789") != 3 || !text_starts_with(rest + 3, "Z-"))
+		return 0;
+	return timegm(&date) * MILLION + strtoll(rest, NULL, 10) * 1000;
+}
+
 /* Apport writes local time without a zone, so this machine's is assumed. */
 static int64_t from_apport(const char *head)
 {
@@ -73,6 +84,7 @@ struct moment time_of_death(const char *path, const char *head)
 	const struct moment candidates[] = {
 		{from_attribute(path), "systemd-coredump"},
 		{from_name(text_file_name(path)), "systemd-coredump"},
+		{from_collect(text_file_name(path)), "collect"},
 		{from_apport(head), "apport"},
 		{from_file(path), "file"},
 	};

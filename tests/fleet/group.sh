@@ -81,6 +81,8 @@ expect "the time in systemd-coredump's name outweighs the file's" "$(ask "$first
 printf 'ProblemType: Crash\nDate: Thu Jan  2 03:04:01 2020\nCoreDump: base64\n %s\n' "$(gzip <night/plain | base64 -w 0)" \
 	>job/app.crash
 expect "so does apport's date" "$(TZ=UTC ask "$first" job)" 'job/app.crash 2020-01-02T03:04:01.000000Z apport 4000001'
+cp "$stored" job/20200102T030400.250Z-app.7.json
+expect "and the name that 'collect' gives" "$(TZ=UTC ask "$first" job)" 'job/2020* 2020-01-02T03:04:00.250000Z collect 750000'
 
 "$program" group night/plain "$cores/cq-destroyed-twice/core" --format json -o yesterday
 news='(.groups[] | .signature, .new), .gone[]'
