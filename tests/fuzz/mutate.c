@@ -19,6 +19,7 @@
 #include "fixtures/heap/facts.h"
 #include "tests/fuzz/trial.h"
 
+#define SMALL_FILE 65536
 #define CPU_SECONDS 10
 #define WAITING_SECONDS 300
 #define MOST_RESIDENT_KIB (1 << 20)
@@ -54,10 +55,12 @@ static void damage(struct subject *subject, uint64_t seed, bool only_cut)
 {
 	uint64_t state = seed * UINT64_C(0x9e3779b97f4a7c15);
 	struct edit edit = random_edit(&state);
+	/* Many edits to a small file leave nothing that gets past the first check. */
+	unsigned int doublings = subject->size > SMALL_FILE ? 7 : 1;
 
 	if (only_cut)
 		subject_cut(subject, &edit);
-	for (uint64_t count = only_cut ? 0 : UINT64_C(1) << next_random(&state) % 7; count; count--) {
+	for (uint64_t count = only_cut ? 0 : UINT64_C(1) << next_random(&state) % doublings; count; count--) {
 		edit = random_edit(&state);
 		subject_edit(subject, &edit);
 	}
