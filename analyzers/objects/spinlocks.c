@@ -1,8 +1,10 @@
 /* A thread that spins is in no system call. It shows in the code: a short loop that only reads the lock. */
 #include "analyzers/objects/locks.h"
+#include "analyzers/trace/activation.h"
+#include "base/text.h"
 #include "dump/memory.h"
 
-#define MAX_SPIN_FUNCTION 64
+#define MAX_SPIN_FUNCTION 128
 
 /* pthread_spin_lock() calls nothing, and touches nothing but the int that its argument points to. */
 static bool is_spin_lock(const struct arch *arch, const struct function *function)
@@ -24,6 +26,16 @@ static bool is_spin_lock(const struct arch *arch, const struct function *functio
 	return writes && function->sites.count == 0;
 }
 
+/* Where atomics are out of line, as on aarch64, it has a frame and calls helpers, and only its name is left to go by.
+ */
+static bool is_named_spin_lock(struct objects *objects, uint64_t pc)
+{
+	struct symbol symbol;
+
+	return symbol_at(objects->modules, pc, &symbol) &&
+	       text_among(symbol.name, (const char *const[]){"pthread_spin_lock", "__pthread_spin_lock", NULL});
+}
+
 static bool writes_memory(const struct instruction *instruction)
 {
 	for (uint8_t i = 0; i < instruction->access_count; i++)
@@ -42,7 +54,7 @@ static bool is_in_reading_loop(const struct graph *graph, uint64_t pc)
 
 		const struct instruction *at = graph_instruction_at(graph, (uint64_t)jump->target.offset);
 
-		while (at && at < jump && !writes_memory(at) && at->flow != FLOW_RETURN)
+		while (at && at < jump && !writes_memory(at) && at->flow != FLOW_RETURN && at->flow != FLOW_CALL)
 			at++;
 		if (at == jump)
 			return true;
@@ -55,6 +67,7 @@ void spinlock_read_wait(struct objects *objects, const struct stack *stack, stru
 	const struct arch *arch = objects->dump->arch;
 	const struct frame *frame = &stack->frames.items[wait->frame];
 	struct code_range range;
+	struct traced_value lock;
 	uint64_t value;
 
 	if (!function_range_at(objects->modules, frame->pc, &range) || range.end - range.start > MAX_SPIN_FUNCTION)
@@ -62,9 +75,12 @@ void spinlock_read_wait(struct objects *objects, const struct stack *stack, stru
 
 	const struct function *function = function_at(&objects->code, range.start);
 
-	if (!function || !is_spin_lock(arch, function) || !is_in_reading_loop(&function->graph, frame->pc) ||
-	    !frame_register(frame, arch->arguments[0], &wait->word))
+	if (!function || !is_in_reading_loop(&function->graph, frame->pc) ||
+	    !(is_spin_lock(arch, function) || is_named_spin_lock(objects, frame->pc)) ||
+	    !activation_value(activation_create(&objects->code, stack, wait->frame), function_argument(function, 0),
+	                      &lock))
 		return;
+	wait->word = lock.value;
 	wait->kind = WAIT_SPINLOCK;
 	wait->address = wait->word;
 	wait->is_held =
