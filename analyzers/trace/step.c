@@ -63,7 +63,7 @@ struct term flow_operand(struct flow *flow, const struct flow_state *state, cons
 	base = plus(base, (uint64_t)operand->offset + (uint64_t)index.offset * scale);
 	if (!index.node)
 		return base;
-	if (!base.node && scale == 1)
+	if (!operand->thread_local && !base.node && scale == 1)
 		return (struct term){index.node, base.offset};
 
 	struct node *sum = flow_node(flow, NODE_SUM, pc, role);

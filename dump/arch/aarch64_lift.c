@@ -222,13 +222,12 @@ static bool lift_data(struct instruction *out, unsigned int id, const cs_arm64 *
 	}
 }
 
-static void note_comparison(struct instruction *out, const cs_arm64 *detail)
+/* The registers from operand `first` on. */
+static void note_compared(struct instruction *out, const cs_arm64 *detail, int first)
 {
-	for (int i = 0; i < 2; i++)
+	for (int i = first; i < detail->op_count; i++)
 		if (general_of(&detail->operands[i]).number != NO_REGISTER)
 			out->compared |= REGISTER_BIT(general_of(&detail->operands[i]).number);
-	if (detail->operands[1].type == ARM64_OP_IMM && immediate_of(&detail->operands[1]) <= UINT16_MAX)
-		out->compared_with = (uint16_t)immediate_of(&detail->operands[1]);
 }
 
 static void lift_decoded(struct instruction *out, unsigned int id, const cs_arm64 *detail)
@@ -242,6 +241,7 @@ static void lift_decoded(struct instruction *out, unsigned int id, const cs_arm6
 	case ARM64_INS_CBNZ:
 	case ARM64_INS_TBZ:
 	case ARM64_INS_TBNZ:
+		note_compared(out, detail, 0);
 		out->target.offset = detail->operands[detail->op_count - 1].imm;
 		out->flow = id == ARM64_INS_BL                                    ? FLOW_CALL
 		            : id == ARM64_INS_B && detail->cc == ARM64_CC_INVALID ? FLOW_JUMP
@@ -259,14 +259,19 @@ static void lift_decoded(struct instruction *out, unsigned int id, const cs_arm6
 		out->flow = FLOW_TRAP;
 		break;
 	case ARM64_INS_CMP:
-	case ARM64_INS_CCMP:
-		note_comparison(out, detail);
+		note_compared(out, detail, 0);
+		if (detail->operands[1].type == ARM64_OP_IMM && immediate_of(&detail->operands[1]) <= UINT16_MAX)
+			out->compared_with = (uint16_t)immediate_of(&detail->operands[1]);
 		break;
+	case ARM64_INS_CCMP:
 	case ARM64_INS_CMN:
 	case ARM64_INS_CCMN:
 	case ARM64_INS_TST:
+		note_compared(out, detail, 0);
 		break;
 	default:
+		if (detail->update_flags)
+			note_compared(out, detail, 1);
 		if (target.number != NO_REGISTER && !lift_data(out, id, detail))
 			clobber(out, target.number);
 	}

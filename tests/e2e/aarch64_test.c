@@ -78,6 +78,17 @@ Test(aarch64, stacks_from_qemu_user_are_those_from_the_kernel)
 	}
 }
 
+Test(aarch64, chain_leads_back_through_a_jump_table)
+{
+	for (const char *const *variant = WORDS(BY_QEMU, "aarch64-user/gcc-O0/"); *variant; variant++) {
+		const json_t *chain = member(fixture_report(TEXT("%sshape-jump-table-of-bytes", *variant)), "chain");
+
+		cr_expect(json_array_size(chain) == 3 &&
+		                  text_equal(string_at(json_array_get(chain, 1), "type"), "ibv_cq"),
+		          "%s: the chain does not start at the endpoint", *variant);
+	}
+}
+
 Test(aarch64, large_pages_are_taken_from_the_core)
 {
 	cr_expect_eq(open_fixture("aarch64-user/gcc-O2-pac-stripped-64k/ah-destroyed-twice")->page_size, 65536);

@@ -89,6 +89,11 @@ Test(aarch64_lift, comparisons_and_signing_write_no_register)
 	cr_expect(changes_nothing(0xf9800000)); /* prfm pldl1keep, [x0] */
 }
 
+Test(aarch64_lift, branch_on_a_register_compares_it)
+{
+	cr_expect_eq(lift(0x34000041).compared, REGISTER_BIT(X1)); /* cbz w1, .+8 */
+}
+
 Test(aarch64_lift, select_keeps_both_sources)
 {
 	struct instruction other = lift(0x9a930020); /* csel x0, x1, x19, eq */

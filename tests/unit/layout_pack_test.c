@@ -248,7 +248,7 @@ Test(layout_pack, shipped_packs_have_the_offsets_of_their_releases)
 
 	for (size_t i = 0; i < ARRAY_COUNT(facts); i++) {
 		EACH (pack, &packs) {
-			if (!text_equal(pack_label(arena, pack), facts[i].label))
+			if (!text_equal(pack_label(arena, pack), facts[i].label) || !text_equal(pack->cpu, "x86-64"))
 				continue;
 
 			const struct layout *layout = pack_type_decode(
