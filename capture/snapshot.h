@@ -13,6 +13,7 @@
 struct stopped_process {
 	int pid;
 	struct pids threads;     /* those that stopped, at least one; the one that took the signal comes first */
+	size_t missing_threads;  /* those that did not */
 	const siginfo_t *signal; /* NULL for a process that has not crashed */
 };
 

@@ -109,9 +109,14 @@ static struct stopped_process stopped_threads(struct tracer *tracer, struct aren
 
 	if (first)
 		LIST_PUSH(arena, &process.threads, first);
-	EACH (tid, &threads)
-		if (*tid != first && find_held(tracer, *tid))
+	EACH (tid, &threads) {
+		struct task_status task;
+
+		if (!find_held(tracer, *tid))
+			process.missing_threads += proc_status(*tid, &task) && !task.ended;
+		else if (*tid != first)
 			LIST_PUSH(arena, &process.threads, *tid);
+	}
 	return process;
 }
 

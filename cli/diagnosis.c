@@ -36,6 +36,11 @@ static bool analyse(void *context, struct arena *arena, struct strings *results,
 
 	if (!report)
 		return false;
+	if (request->core->missing_threads)
+		gap_add(report->dump->gaps, "missing-threads",
+		        "Look in /proc/PID/task/*/stack while it hangs, or use --capture kernel for a crash.",
+		        "Threads that were asleep in the kernel could not be stopped, and are not in the core: %zu.",
+		        request->core->missing_threads);
 	if (option_value(&verdict, OPTION_REDACT))
 		report = report_redact(report);
 	for (enum format format = 0; format < FORMAT_COUNT; format++)

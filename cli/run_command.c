@@ -109,7 +109,8 @@ static void on_incident(void *context, const struct stopped_process *process, co
 	struct new_file *file =
 		make_folder(arena, cores, &incident->error) ? new_file_open(arena, cores, &incident->error) : NULL;
 	struct captured_core core = {.root = arena_printf(arena, "/proc/%d/root", process->threads.items[0]),
-	                             .executable = executable_is_deleted(executable) ? executable : NULL};
+	                             .executable = executable_is_deleted(executable) ? executable : NULL,
+	                             .missing_threads = process->missing_threads};
 
 	if (file && snapshot_write(process, file, &incident->error) &&
 	    (core.path = new_file_publish(file, stem_of(run, incident), ".core", &incident->error)))

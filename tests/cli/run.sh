@@ -54,6 +54,9 @@ expect 'eight threads that crash at once are one crash' \
 expect 'a thread that outlived the first is dumped' \
 	"$(run last -- "$subject" crashes-after-its-first-thread-ended) $(jq -r '.threads[].frames[0].function' last/*.json)" \
 	'139 *.txt crash'
+expect 'a thread that cannot be stopped is a gap' \
+	"$(run asleep -- "$subject" has-a-thread-that-cannot-be-stopped) $(jq -r '.gaps[].code' asleep/*.json)" \
+	'134 *missing-threads*'
 run many -- sh -c 'for i in 1 2 3 4 5 6; do "$0" crashes & done; wait' "$subject" >/dev/null
 expect 'six processes have six reports' "$(classes many | wc -w)" 6
 run many -- "$subject" crashes >/dev/null
