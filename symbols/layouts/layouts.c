@@ -30,6 +30,7 @@ struct layouts *layouts_create(struct modules *modules, const struct strings *pa
 	struct layouts *layouts = ARENA_NEW(dump->arena, struct layouts);
 
 	*layouts = (struct layouts){.arena = dump->arena, .modules = modules, .abi = public_abi_for(dump->arch->name)};
+	layouts->packs.cpu = dump->arch->name;
 	if (!pack_set_add_user(dump->arena, &layouts->packs, pack_paths, error))
 		return NULL;
 	if (!layouts->abi)

@@ -35,6 +35,12 @@ static int is_pack_name(const struct dirent *entry)
 	return fnmatch("*.json", entry->d_name, FNM_PERIOD) == 0;
 }
 
+/* As in rdma-core-44.0-aarch64.json. */
+static bool is_named_for_another_cpu(const struct pack_set *packs, const char *name)
+{
+	return packs->cpu && fnmatch("*[0-9]-*.json", name, 0) == 0 && !strstr(name, packs->cpu);
+}
+
 static bool add_path(struct arena *arena, struct pack_set *packs, const char *path, bool shipped, struct error *error)
 {
 	struct dirent **entries;
@@ -47,8 +53,9 @@ static bool add_path(struct arena *arena, struct pack_set *packs, const char *pa
 		return (shipped && errno == ENOENT) || error_set(error, "give a layout pack or a folder of them",
 		                                                 "cannot read %s: %s", path, strerror(errno));
 	while (count-- > 0) {
-		usable &= add_file(arena, packs, arena_printf(arena, "%s/%s", path, entries[count]->d_name), shipped,
-		                   error);
+		if (!shipped || !is_named_for_another_cpu(packs, entries[count]->d_name))
+			usable &= add_file(arena, packs, arena_printf(arena, "%s/%s", path, entries[count]->d_name),
+			                   shipped, error);
 		free(entries[count]);
 	}
 	free(entries);

@@ -6,6 +6,7 @@
 
 struct pack_set {
 	LIST_MEMBERS(struct pack);
+	const char *cpu; /* if set, shipped packs that are named for another CPU are not opened */
 };
 
 /* Each path is a pack, or a folder whose *.json files are. `paths` may be NULL. */
