@@ -69,3 +69,12 @@ const char *text_nearest(const char *typed, const char *const *words, size_t cou
 	}
 	return nearest;
 }
+
+uint64_t text_hash(const char *string)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	for (; *string; string++)
+		hash = (hash ^ (uint8_t)*string) * UINT64_C(0x100000001b3);
+	return hash;
+}

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *string, const char *prefix);
@@ -15,5 +16,7 @@ const char *text_file_name(const char *path);
 size_t text_distance(const char *typed, const char *word);
 /* The word that `typed` was probably meant to be; NULL if none is close. */
 const char *text_nearest(const char *typed, const char *const *words, size_t count);
+/* For a map's key. The string must not be NULL. */
+uint64_t text_hash(const char *string);
 
 #endif

@@ -152,7 +152,8 @@ const struct option_spec option_specs[OPTION_COUNT] = {
 
 #define CAPTURE_OPTIONS                                                                                                \
 	(OPTION_BIT(OPTION_OUTPUT) | OPTION_BIT(OPTION_DEBUG_DIR) | OPTION_BIT(OPTION_LAYOUTS) |                       \
-	 OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_TIMEOUT) | OPTION_BIT(OPTION_MEMORY_LIMIT) | OPTION_BIT(OPTION_REDACT))
+	 OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_TIMEOUT) | OPTION_BIT(OPTION_MEMORY_LIMIT) |              \
+	 OPTION_BIT(OPTION_REDACT))
 
 const struct command commands[] = {
 	{
@@ -163,6 +164,7 @@ const struct command commands[] = {
 		.options = STACK_OPTIONS | OPTION_BIT(OPTION_KNOWN_ISSUES) | OPTION_BIT(OPTION_PRIMARY) |
                            OPTION_BIT(OPTION_FAIL_ON) | OPTION_BIT(OPTION_REDACT),
 		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML) | FORMAT_BIT(FORMAT_JUNIT),
+		.reads_text = true,
 		.run = verdict_command,
 	},
 	{
@@ -174,6 +176,7 @@ const struct command commands[] = {
 		.options = STACK_OPTIONS | OPTION_BIT(OPTION_MODULE) | OPTION_BIT(OPTION_OBJECT) |
                            OPTION_BIT(OPTION_REDACT),
 		.more_formats = FORMAT_BIT(FORMAT_MARKDOWN) | FORMAT_BIT(FORMAT_HTML),
+		.reads_text = true,
 		.run = threads_command,
 	},
 	{

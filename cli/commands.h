@@ -113,6 +113,7 @@ struct command {
 	uint64_t options;                   /* OPTION_BITs; --help and --version always apply */
 	uint32_t more_formats;              /* FORMAT_BITs; text and JSON come with --format */
 	const char *why_not_redacted;       /* for a command that gives out the process's data and lacks --redact */
+	bool reads_text;                    /* INPUT may be a pasted backtrace */
 	/* Sets `error` exactly when it returns EXIT_UNUSABLE; but `run` returns its command's status. */
 	enum exit_status (*run)(const struct invocation *invocation, struct error *error);
 };

@@ -18,6 +18,7 @@ struct triage *open_input(const struct invocation *invocation, struct error *err
 		.layout_paths = invocation->values[OPTION_LAYOUTS],
 		.known_issue_paths = invocation->values[OPTION_KNOWN_ISSUES],
 		.primary_core = option_value(invocation, OPTION_PRIMARY),
+		.accepts_text = invocation->command->reads_text && !option_value(invocation, OPTION_OBJECT),
 	};
 	return triage_open(invocation->arena, operands->items[0], options, error);
 }

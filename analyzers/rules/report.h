@@ -59,8 +59,13 @@ struct report_argument {
 	bool is_entry_value;
 };
 
+/* The trust of a frame that was read from text. */
+#define TRUST_PASTED "text"
+
 struct report_frame {
 	uint64_t pc;
+	bool pc_is_unknown; /* text may give neither this nor the offset in the module */
+	bool offset_is_unknown;
 	const char *function;
 	bool named_by_slot; /* `function` is the slot of an ops table that holds it, not a symbol */
 	const struct module *module;
@@ -81,6 +86,7 @@ struct report_wait {
 
 struct report_thread {
 	int tid;
+	bool took_no_signal; /* whatever its tid: text may give none, or the same for two processes */
 	LIST(struct report_frame) frames;
 	const char *incomplete;  /* why the stack ends early */
 	const char *activity;    /* "in ibv_poll_cq on ibv_cq 0x55d86eba5668" */

@@ -27,6 +27,8 @@ struct triage {
 	struct known_issues *known_issues;
 	struct objects *primary; /* of the core that --primary names, or NULL */
 
+	const struct pasted *pasted; /* NULL for a core. For text, see pasted/pasted.h */
+
 	struct fault fault;
 	const struct calls *calls; /* of the faulting thread; NULL unless the fault is its own */
 	struct path path;          /* the one that best explains the fault; may be empty */

@@ -17,9 +17,9 @@ static bool is_runtime(const struct report_frame *frame)
 	static const char *const modules[] = {"libc.so", "libc-2", "libstdc++", "libpthread", "libgcc_s", "linux-vdso"};
 	static const char *const functions[] = {"raise", "gsignal", "abort", "pthread_kill", "std::terminate()", NULL};
 
-	if (!frame->module)
+	if (!frame->module && !frame->function)
 		return true;
-	for (size_t i = 0; i < ARRAY_COUNT(modules); i++)
+	for (size_t i = 0; frame->module && i < ARRAY_COUNT(modules); i++)
 		if (text_starts_with(frame->module->name, modules[i]))
 			return true;
 	return text_starts_with(frame->function, "__") || text_among(frame->function, functions);
@@ -58,6 +58,24 @@ static const char *faulting_function(struct triage *triage)
 	return NULL;
 }
 
+/* Text does not say where an unnamed function starts, so there the place in it has to do. */
+static const char *pasted_function(struct triage *triage)
+{
+	const struct report_thread *thread = triage->report.threads.items;
+
+	for (size_t i = triage->report.crash.frame; i < thread->frames.count; i++) {
+		const struct report_frame *frame = &thread->frames.items[i];
+
+		if (is_runtime(frame))
+			continue;
+		if (frame->function)
+			return plain_name(triage->arena, frame->function);
+		if (!frame->offset_is_unknown)
+			return SAY(triage, "%s+0x%" PRIx64, frame->module->name, frame->pc - frame->module->bias);
+	}
+	return NULL;
+}
+
 /* The condition is the one part of glibc's message that no rebuild changes. */
 static const char *failed_assertion(struct triage *triage)
 {
@@ -78,6 +96,8 @@ static const char *place_without_call(struct triage *triage)
 	const struct fault *fault = &triage->fault;
 	bool is_finding = !text_equal(verdict->class, "unrelated") && !text_equal(verdict->class, "inconclusive");
 
+	if (triage->pasted)
+		return is_finding ? NULL : pasted_function(triage);
 	/* Where a stack or a heap finally gives way is a matter of chance. */
 	if (!fault_is_own(fault) || text_equal(verdict->class, "stack-overflow") ||
 	    text_equal(verdict->class, "heap-corruption"))

@@ -2,6 +2,8 @@
 
 #include "analyzers/rules/describe.h"
 #include "analyzers/rules/known_issues.h"
+#include "analyzers/rules/pasted/pasted.h"
+#include "dump/input/input.h"
 
 /* The primary may be another program, so an executable that the user named is not for it. */
 static struct objects *open_primary(struct arena *arena, const struct triage_options *options, struct error *error)
@@ -17,11 +19,38 @@ static struct objects *open_primary(struct arena *arena, const struct triage_opt
 	return layouts ? objects_create(modules, layouts, heap_create(modules, layouts)) : NULL;
 }
 
+static struct triage *open_text(struct arena *arena, const struct input *input, const struct triage_options *options,
+                                struct error *error)
+{
+	const struct backtrace *backtrace = backtrace_parse(arena, input->name, input->text, input->text_size, error);
+	struct triage *triage = ARENA_NEW(arena, struct triage);
+
+	if (!backtrace)
+		return NULL;
+	if (!options->accepts_text) {
+		error_set(error, "name a core; the verdict on this text says how to get one",
+		          "%s is a backtrace, not a core, and shows no memory", input->name);
+		return NULL;
+	}
+	*triage = (struct triage){.arena = arena,
+	                          .options = options,
+	                          .known_issues = known_issues_load(arena, &options->known_issue_paths, error)};
+	if (!triage->known_issues)
+		return NULL;
+	pasted_describe(triage, input, backtrace);
+	return triage;
+}
+
 struct triage *triage_open(struct arena *arena, const char *core_path, const struct triage_options *options,
                            struct error *error)
 {
+	const struct input *input = input_open(arena, core_path, error);
+
+	if (input && !input->core)
+		return open_text(arena, input, options, error);
+
 	struct triage *triage = ARENA_NEW(arena, struct triage);
-	const struct dump *dump = dump_open(arena, core_path, error);
+	const struct dump *dump = input ? dump_from_input(arena, input, error) : NULL;
 	struct modules *modules = dump ? modules_load(dump, &options->search, error) : NULL;
 	struct layouts *layouts = modules ? layouts_create(modules, &options->layout_paths, error) : NULL;
 
@@ -67,6 +96,10 @@ static void match_known_issues(struct triage *triage)
 
 const struct report *triage_verdict(struct triage *triage)
 {
+	if (triage->pasted) {
+		pasted_judge(triage);
+		return &triage->report;
+	}
 	suspects_gather(triage);
 	if (triage->path.is_rdma)
 		heap_is_understood(triage->objects->heap);
@@ -85,6 +118,8 @@ const struct report *triage_verdict(struct triage *triage)
 
 const struct report *triage_threads(struct triage *triage)
 {
+	if (triage->pasted)
+		return &triage->report;
 	describe_dpdk(triage);
 	describe_threads(triage, true);
 	describe_activity(triage);

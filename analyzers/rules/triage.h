@@ -12,6 +12,7 @@ struct triage_options {
 	struct strings layout_paths;
 	struct strings known_issue_paths;
 	const char *primary_core; /* of a DPDK secondary's primary process, or NULL */
+	bool accepts_text;        /* a pasted backtrace, which serves only a verdict and stacks */
 };
 
 /* NULL, with `error` set, when the core or something in `options` is unusable. */

@@ -81,6 +81,7 @@ enum exit_status group_command(const struct invocation *invocation, struct error
 	struct group_members members = members_list(arena, &invocation->operands);
 	struct triage_options options = {
 		.search = search_options(invocation),
+		.accepts_text = true,
 		.engine = (enum unwind_engine)option_choice(invocation, OPTION_UNWINDER),
 		.layout_paths = invocation->values[OPTION_LAYOUTS],
 		.known_issue_paths = invocation->values[OPTION_KNOWN_ISSUES],

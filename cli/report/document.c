@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/report/dpdk_part.h"
 #include "cli/report/host_part.h"
+#include "cli/report/objects.h"
 #include "cli/report/render.h"
 #include "cli/report/sections.h"
 #include "cli/report/setup_part.h"
@@ -24,10 +25,9 @@ static void add_cells(const struct document *document, struct strings *cells, co
 const char *document_title(const struct document *document)
 {
 	const struct report *report = document->report;
-	const struct dump *dump = report->dump;
 
-	return TEXT(document, "%s: %s (%s%s)", text_file_name(dump->path), report_program_name(report),
-	            dump->pid ? TEXT(document, "pid %d, ", dump->pid) : "", dump->arch->name);
+	return TEXT(document, "%s: %s (%s)", text_file_name(report->dump->path), report_program_name(report),
+	            process_identity(document->arena, report->dump));
 }
 
 const char *document_group_title(const struct document *document, const struct thread_group *group)
@@ -59,18 +59,26 @@ struct strings document_group_activities(const struct document *document, const 
 	}
 	EACH (member, group)
 		if ((*member)->activity)
-			LIST_PUSH(document->arena, &lines,
-			          TEXT(document, "%d: %s", (*member)->tid, (*member)->activity));
+			LIST_PUSH(document->arena, &lines, thread_activity_line(document->arena, *member));
 	return lines;
+}
+
+/* NULL for none. */
+static const char *with_commas(const struct document *document, const struct strings *parts)
+{
+	const char *text = NULL;
+
+	EACH (part, parts)
+		text = text ? TEXT(document, "%s, %s", text, *part) : *part;
+	return text;
 }
 
 static void write_title(const struct document *document)
 {
-	const char *software = NULL;
+	const char *software = with_commas(document, &document->report->environment);
 
 	document->markup->heading(document, 1, document_title(document));
-	EACH (part, &document->report->environment)
-		software = software ? TEXT(document, "%s, %s", software, *part) : *part;
+
 	if (software)
 		document->markup->paragraph(document, software);
 }
@@ -177,6 +185,7 @@ static void write_process(const struct document *document)
 	const struct report *report = document->report;
 	const struct module *executable = report->modules->executable;
 	struct strings setup = setup_lines(document->arena, report, SIZE_MAX);
+	struct strings counts = live_counts(document->arena, report->catalog);
 	struct strings items = {0};
 
 	if (executable && executable->path)
@@ -185,6 +194,8 @@ static void write_process(const struct document *document)
 		LIST_PUSH(document->arena, &items, TEXT(document, "Command: %s", report->command));
 	EACH (line, &setup)
 		LIST_PUSH(document->arena, &items, *line);
+	if (counts.count)
+		LIST_PUSH(document->arena, &items, TEXT(document, "Live objects: %s", with_commas(document, &counts)));
 	if (report->signature)
 		LIST_PUSH(document->arena, &items, TEXT(document, "Signature: %s", report->signature));
 	write_list(document, "Process", &items);

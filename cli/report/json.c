@@ -36,7 +36,7 @@ static void write_crash(struct json_stream *stream, const struct report_crash *c
 	stream_address(stream, "address", crash->has_address, crash->address);
 	stream_string(stream, "description", crash->description);
 	stream_string(stream, "message", crash->message);
-	if (crash->signal && crash->tid)
+	if ((crash->signal && crash->tid) || crash->frame)
 		stream_number(stream, "frame", (int64_t)crash->frame);
 	else
 		stream_null(stream, "frame");
@@ -119,11 +119,12 @@ static void write_known_issues(struct json_stream *stream, const struct report *
 static void write_frame(struct json_stream *stream, const struct report_frame *frame)
 {
 	begin_row(stream, NULL);
-	stream_address(stream, "pc", true, frame->pc);
+	stream_address(stream, "pc", !frame->pc_is_unknown, frame->pc);
 	stream_string(stream, "function", frame->function);
 	stream_bool(stream, "named_by_slot", frame->named_by_slot);
 	stream_string(stream, "module", frame->module ? frame->module->name : NULL);
-	stream_address(stream, "offset", frame->module, frame->module ? frame_module_offset(frame) : 0);
+	stream_address(stream, "offset", frame->module && !frame->offset_is_unknown,
+	               frame->module ? frame_module_offset(frame) : 0);
 	stream_string(stream, "file", frame->file);
 	stream_nonzero(stream, "line", frame->line);
 	stream_bool(stream, "inlined", frame->inlined);
@@ -163,7 +164,7 @@ static void write_threads(struct json_stream *stream, const struct report *repor
 	stream_array(stream, "threads");
 	EACH (thread, &report->threads) {
 		stream_object(stream, NULL);
-		stream_number(stream, "tid", thread->tid);
+		stream_nonzero(stream, "tid", thread->tid);
 		write_activity(stream, thread);
 		stream_string(stream, "incomplete", thread->incomplete);
 		stream_array(stream, "frames");

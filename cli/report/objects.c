@@ -46,3 +46,15 @@ struct tallies tally_entries(struct arena *arena, const struct entries *entries,
 	}
 	return tallies;
 }
+
+struct strings live_counts(struct arena *arena, const struct catalog *catalog)
+{
+	struct tallies tallies = catalog ? tally_entries(arena, &catalog->entries, NULL) : (struct tallies){0};
+	struct strings counts = {0};
+
+	EACH (tally, &tallies)
+		if (tally->by_state[ENTRY_LIVE] && !text_equal(tally->type, "ibv_device"))
+			LIST_PUSH(arena, &counts,
+			          arena_printf(arena, "%zu %s", tally->by_state[ENTRY_LIVE], tally->type));
+	return counts;
+}

@@ -33,7 +33,8 @@ struct tallies tally_entries(struct arena *arena, const struct entries *entries,
 void render_objects_text(FILE *out, const struct report *report, const struct object_filter *filter, bool color);
 void render_objects_json(FILE *out, const struct report *report, const struct object_filter *filter);
 
-/* The verdict's one line. Both accept NULL, for a catalog that would have cost too much. */
+/* The verdict's one line. All accept NULL, for a catalog that would have cost too much. */
+struct strings live_counts(struct arena *arena, const struct catalog *catalog); /* "2 ibv_cq" */
 void inventory_write_text(struct page *page, const struct catalog *catalog);
 void inventory_write_json(struct json_stream *stream, const struct report *report);
 

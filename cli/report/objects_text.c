@@ -254,17 +254,12 @@ void render_objects_text(FILE *out, const struct report *report, const struct ob
 
 void inventory_write_text(struct page *page, const struct catalog *catalog)
 {
-	struct tallies tallies = catalog ? tally_entries(page->arena, &catalog->entries, NULL) : (struct tallies){0};
-	bool started = false;
+	struct strings counts = live_counts(page->arena, catalog);
 
-	EACH (tally, &tallies) {
-		if (!tally->by_state[ENTRY_LIVE] || text_equal(tally->type, "ibv_device"))
-			continue;
-		if (!started)
+	EACH (count, &counts) {
+		if (count == counts.items)
 			page_section(page, "OBJECTS");
-		page_text(page, STYLE_PLAIN, started ? ", " : "Live: ");
-		page_phrase(page, STYLE_PLAIN,
-		            arena_printf(page->arena, "%zu %s", tally->by_state[ENTRY_LIVE], tally->type));
-		started = true;
+		page_text(page, STYLE_PLAIN, count == counts.items ? "Live: " : ", ");
+		page_phrase(page, STYLE_PLAIN, *count);
 	}
 }

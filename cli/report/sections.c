@@ -23,6 +23,13 @@ const char *report_program_name(const struct report *report)
 	return name ? name : "unknown program";
 }
 
+const char *process_identity(struct arena *arena, const struct dump *dump)
+{
+	const char *kind = dump->arch->name ? dump->arch->name : "a backtrace";
+
+	return dump->pid ? arena_printf(arena, "pid %d, %s", dump->pid, kind) : kind;
+}
+
 const char *crash_message_line(struct arena *arena, const struct report_crash *crash)
 {
 	size_t length = strlen(crash->message);
@@ -48,10 +55,7 @@ void section_heading(struct page *page, const struct report *report)
 	page_line(page, 0, 2);
 	page_printf(page, STYLE_PLAIN, "%s: ", text_file_name(dump->path));
 	page_text(page, STYLE_STRONG, report_program_name(report));
-	if (dump->pid)
-		page_printf(page, STYLE_PLAIN, " (pid %d, %s)", dump->pid, dump->arch->name);
-	else
-		page_printf(page, STYLE_PLAIN, " (%s)", dump->arch->name);
+	page_printf(page, STYLE_PLAIN, " (%s)", process_identity(page->arena, dump));
 	EACH (software, &report->environment)
 		page_printf(page, STYLE_PLAIN, ", %s", *software);
 }

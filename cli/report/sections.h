@@ -12,6 +12,8 @@
 /* "0x55d86eba5668", or "<redacted>". */
 const char *address_text(struct arena *arena, uint64_t address);
 const char *report_program_name(const struct report *report);
+/* "pid 1234, x86-64" */
+const char *process_identity(struct arena *arena, const struct dump *dump);
 /* "Destroyed ibv_ah used again (use-after-free, confirmed)" */
 const char *verdict_headline(struct arena *arena, const struct report *report);
 /* Without its final newline. There must be a message. */

@@ -74,8 +74,10 @@ static struct rows fold(struct arena *arena, const struct report_thread *thread,
 
 static const char *describe_address(struct arena *arena, const struct report_frame *frame)
 {
+	if (frame->module && frame->offset_is_unknown)
+		return arena_printf(arena, "?? in %s", frame->module->name);
 	if (!frame->module)
-		return address_text(arena, frame->pc);
+		return frame->pc_is_unknown ? "??" : address_text(arena, frame->pc);
 	return arena_printf(arena, "%s+0x%" PRIx64, frame->module->name, frame_module_offset(frame));
 }
 
@@ -107,6 +109,11 @@ static void add_trust(struct arena *arena, struct stack_line *line, const char *
 		add_detail(line, STYLE_FAINT, arena_printf(arena, "[%s]", trust));
 }
 
+static bool is_pasted(const struct report_frame *frame)
+{
+	return text_equal(frame->trust, TRUST_PASTED);
+}
+
 static struct stack_line frame_line(struct arena *arena, const struct report_thread *thread, size_t index,
                                     const struct stack_view *view)
 {
@@ -115,9 +122,9 @@ static struct stack_line frame_line(struct arena *arena, const struct report_thr
 
 	if (frame->named_by_slot)
 		add_detail(&line, STYLE_FAINT, arena_printf(arena, "%s (ops slot)", describe_address(arena, frame)));
-	else if (!frame->module)
+	else if (!frame->module && !is_pasted(frame))
 		add_detail(&line, STYLE_FAINT, "in no module");
-	else if (frame->function)
+	else if (frame->module && frame->function)
 		add_detail(&line, STYLE_FAINT, frame->module->name);
 	if (frame->file)
 		add_detail(&line, STYLE_PLAIN,
@@ -125,7 +132,7 @@ static struct stack_line frame_line(struct arena *arena, const struct report_thr
 		                       : text_file_name(frame->file));
 	if (frame->inlined)
 		add_detail(&line, STYLE_FAINT, "[inlined]");
-	else
+	else if (!is_pasted(frame))
 		add_trust(arena, &line, frame->trust, view->every_trust);
 	return line;
 }
@@ -165,11 +172,15 @@ struct stack_lines stack_lines(struct arena *arena, const struct report_thread *
 		LIST_PUSH(arena, &lines, line);
 	}
 	if (thread->incomplete)
-		LIST_PUSH(arena, &lines,
-		          (struct stack_line){
-				  .is_remark = true,
-				  .ends_stack = true,
-				  .call = arena_printf(arena, "... the stack ends early: %s", thread->incomplete)});
+		LIST_PUSH(
+			arena, &lines,
+			(struct stack_line){.is_remark = true,
+		                            .ends_stack = true,
+		                            .call = arena_printf(arena, "... %s%s",
+		                                                 thread->frames.count && is_pasted(thread->frames.items)
+		                                                         ? ""
+		                                                         : "the stack ends early: ",
+		                                                 thread->incomplete)});
 	return lines;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/map.h"
 #include "base/text.h"
@@ -36,7 +37,7 @@ static uint64_t hash_stack(const struct report_thread *thread)
 
 bool thread_took_signal(const struct report *report, const struct report_thread *thread)
 {
-	return report->crash.signal && thread->tid == report->crash.tid;
+	return report->crash.signal && thread->tid == report->crash.tid && !thread->took_no_signal;
 }
 
 struct thread_groups thread_groups_of(struct arena *arena, const struct report *report)
@@ -79,11 +80,17 @@ const char *thread_group_tids(struct arena *arena, const struct thread_group *gr
 		while (group->count > MOST_SINGLE_TIDS && last + 1 < group->count &&
 		       tids[last + 1] == (int64_t)tids[last] + 1)
 			last++;
-		end += sprintf(end, "%s%d", first ? ", " : "", tids[first]);
+		end = stpcpy(end, first ? ", " : "");
+		end += tids[first] ? sprintf(end, "%d", tids[first]) : sprintf(end, "?");
 		if (last > first)
 			end += sprintf(end, "-%d", tids[last]);
 	}
 	return text;
+}
+
+const char *thread_activity_line(struct arena *arena, const struct report_thread *thread)
+{
+	return thread->tid ? arena_printf(arena, "%d: %s", thread->tid, thread->activity) : thread->activity;
 }
 
 bool thread_group_acts_alike(const struct thread_group *group)

@@ -18,7 +18,7 @@ static void write_activities(struct page *page, const struct thread_group *group
 	EACH (member, group) {
 		if ((*member)->activity && ++count <= MOST_ACTIVITIES) {
 			page_line(page, 2, 4);
-			page_printf(page, STYLE_PLAIN, "%d: %s", (*member)->tid, (*member)->activity);
+			page_text(page, STYLE_PLAIN, thread_activity_line(page->arena, *member));
 		}
 	}
 	if (count > MOST_ACTIVITIES) {

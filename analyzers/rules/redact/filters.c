@@ -230,7 +230,8 @@ static bool number_passes(const struct filter *filter, const char *text, size_t 
 /* Takes the next piece of a sentence. Returns what stands for it, or NULL if it may stay. */
 static const char *next_piece(const struct filter *filter, const char *text, char before, size_t *length)
 {
-	static const char *const our_paths[] = {"/proc/PID/", "/proc/sys/", "/sys/class/infiniband", NULL};
+	static const char *const our_paths[] = {"/proc/PID/", "/proc/self/", "/proc/sys/", "/sys/class/infiniband",
+	                                        NULL};
 	const struct name *name = longest_name_at(filter, text);
 
 	/* Quoted text may hold quotes itself, so the quotation lasts to the last of them. */

@@ -94,6 +94,8 @@ static struct report_frame copy_frame(const struct filter *filter, struct map *m
 	struct report_frame out = {
 		/* An overwritten return address is payload. */
 		.pc = frame->module || frame->function ? frame->pc : filter_address(filter, frame->pc),
+		.pc_is_unknown = frame->pc_is_unknown,
+		.offset_is_unknown = frame->offset_is_unknown,
 		.function = frame->function,
 		.named_by_slot = frame->named_by_slot,
 		.module = copy_module(filter, modules, frame->module),
@@ -116,6 +118,7 @@ static struct report_thread copy_thread(const struct filter *filter, struct map 
 {
 	struct report_thread out = {
 		.tid = thread->tid,
+		.took_no_signal = thread->took_no_signal,
 		.incomplete = filter_sentence(filter, thread->incomplete),
 		.activity = filter_sentence(filter, thread->activity),
 		.call = thread->call,
@@ -167,17 +170,10 @@ static const struct dpdk *copy_dpdk(const struct filter *filter, const struct dp
 /* The others name files that the user gave us, in any form. A remedy is a constant. */
 static struct gaps *copy_gaps(const struct filter *filter, const struct gaps *gaps)
 {
-	static const char *const without_names[] = {"damaged-core",
-	                                            "truncated",
-	                                            "not-dumped",
-	                                            "unknown-layout",
-	                                            "unknown-allocator",
-	                                            "no-public-layouts",
-	                                            "search-limit",
-	                                            "no-symbols",
-	                                            "unverified-binary",
-	                                            "heap-partly-checked",
-	                                            NULL};
+	static const char *const without_names[] = {"damaged-core",      "truncated",           "not-dumped",
+	                                            "unknown-layout",    "unknown-allocator",   "no-public-layouts",
+	                                            "search-limit",      "no-symbols",          "text-only",
+	                                            "unverified-binary", "heap-partly-checked", NULL};
 	struct gaps *out = ARENA_NEW(filter->arena, struct gaps);
 
 	out->arena = filter->arena;
