@@ -13,7 +13,8 @@ export UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
 core=$cores/verbs/gcc-O2/ah-overwritten-by-strcpy/core
 executable=$(jq -r .executable "${core%/*}/truth.json")
 # shellcheck disable=SC2034
-targets=(core dpdk-core binary dwarf-types pack known-issues archive manifest apport expression report redaction objects)
+targets=(core dpdk-core binary dwarf-types pack known-issues archive manifest apport expression report redaction objects
+	backtrace)
 
 make_archives() {
 	local folder=$work/archives manifest=rdmacore-triage-bundle.json
@@ -55,6 +56,7 @@ choose_target() {
 		samples=("$work/report.json") command=('{stored-report}')
 		"$build/rdmacore-triage" "$core" --format json -o "${samples[0]}"
 		;;
+	backtrace) samples=("$root"/tests/backtrace_samples/*) ;;
 	redaction) edits=true samples=("$core") command+=(--redact) ;;
 	objects) edits=true samples=("$core") command=(objects --format json '{}') ;;
 	*) echo "no such target: $1" >&2 && return 2 ;;

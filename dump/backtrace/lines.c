@@ -13,6 +13,7 @@
 struct prefix {
 	const char *end;
 	char label[LONGEST_PREFIX]; /* the parts that name a process */
+	bool names_rank;            /* which is all that a line has after mpirun has cut it in two */
 	int pid;
 };
 
@@ -37,7 +38,7 @@ static void add_label(struct prefix *prefix, const char *start, const char *end)
 {
 	size_t used = strlen(prefix->label);
 
-	if (used + (size_t)(end - start) < sizeof(prefix->label))
+	if (!prefix->names_rank && used + (size_t)(end - start) < sizeof(prefix->label))
 		memcpy(prefix->label + used, start, (size_t)(end - start));
 }
 
@@ -88,8 +89,10 @@ static bool skip_bracket(const char **at, struct prefix *prefix)
 	if (isalpha((unsigned char)start[1]) && match(&next, ":%d]", &pid)) {
 		add_label(prefix, start, end);
 		prefix->pid = small_number(pid);
-	} else if (match(&(const char *){start}, "[%d,%d]", NULL) || match(&(const char *){start}, "[rank%d]", NULL) ||
-	           match(&(const char *){start}, "[%d]", NULL)) {
+	} else if (match(&(const char *){start}, "[%d,%d]", NULL) || match(&(const char *){start}, "[rank%d]", NULL)) {
+		add_label(prefix, start, end);
+		prefix->names_rank = true;
+	} else if (match(&(const char *){start}, "[%d]", NULL)) {
 		add_label(prefix, start, end);
 	}
 	*at = end + (*end == ':');
@@ -139,10 +142,11 @@ static struct channel *channel_for(struct arena *arena, struct channels *channel
 	if (!channel) {
 		channel = ARENA_NEW(arena, struct channel);
 		channel->label = *prefix->label ? arena_strdup(arena, prefix->label) : NULL;
-		channel->pid = prefix->pid;
+
 		map_put(arena, known, key, channel);
 		LIST_PUSH(arena, channels, channel);
 	}
+	channel->pid = channel->pid ? channel->pid : prefix->pid;
 	return channel;
 }
 

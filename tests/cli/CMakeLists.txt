@@ -7,6 +7,10 @@ add_test(NAME options COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/options.sh $<TARGET_FI
                               ${PROJECT_BINARY_DIR}/cores/verbs/gcc-O2 ${JSONSCHEMA})
 set_tests_properties(options PROPERTIES FIXTURES_REQUIRED cores)
 
+add_test(NAME backtraces COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/backtraces.sh $<TARGET_FILE:rdmacore-triage>
+                                 ${PROJECT_BINARY_DIR}/cores ${JSONSCHEMA})
+set_tests_properties(backtraces PROPERTIES FIXTURES_REQUIRED cores)
+
 add_test(NAME formats COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/formats.sh $<TARGET_FILE:rdmacore-triage>
                               $<TARGET_FILE:pages-crowd> $<TARGET_FILE:fake-mlx5>)
 set_tests_properties(formats PROPERTIES FIXTURES_REQUIRED cores)

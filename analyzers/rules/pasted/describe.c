@@ -122,7 +122,7 @@ static void describe_signal(struct triage *triage)
 	} else if (process->has_address && process->signal == SIGSEGV) {
 		crash->description = "at NULL or at a non-canonical address";
 	} else if (is_hidden) {
-		crash->description = "whose handler aborted; the text does not name the signal before that";
+		crash->description = "which aborted in the handler of a signal that the text does not name";
 	} else if (!triage->pasted->is_certain) {
 		crash->description = "one of several; the text does not say which stopped the process";
 	}
