@@ -2,7 +2,7 @@
 #ifndef ANALYZERS_RULES_RULE_H
 #define ANALYZERS_RULES_RULE_H
 
-#include "analyzers/objects/path.h"
+#include "analyzers/objects/paths/path.h"
 #include "analyzers/rules/triage.h"
 #include "analyzers/trace/fault.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "analyzers/objects/family.h"
-#include "analyzers/rules/describe.h"
+#include "analyzers/rules/describe/describe.h"
 #include "base/text.h"
 
 #define LONGEST_ASSERTION 120

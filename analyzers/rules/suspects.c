@@ -2,8 +2,8 @@
  */
 #include "analyzers/rules/rule.h"
 
-#include "analyzers/objects/activity.h"
-#include "analyzers/objects/waits.h"
+#include "analyzers/objects/threads/activity.h"
+#include "analyzers/objects/threads/waits.h"
 #include "analyzers/trace/indexes.h"
 #include "dump/memory.h"
 

@@ -1,7 +1,7 @@
 #include "analyzers/rules/triage.h"
 
-#include "analyzers/rules/describe.h"
-#include "analyzers/rules/known_issues.h"
+#include "analyzers/rules/describe/describe.h"
+#include "analyzers/rules/known_issues/known_issues.h"
 #include "analyzers/rules/pasted/pasted.h"
 #include "dump/input/input.h"
 

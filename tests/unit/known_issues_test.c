@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzers/rules/known_issues_entry.h"
+#include "analyzers/rules/known_issues/entry.h"
 #include "base/text.h"
 
 #define STATS_BUG "dpdk-d312cab568"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analyzers/objects/catalog/internal.h"
-#include "analyzers/objects/mlx5.h"
+#include "analyzers/objects/families/mlx5.h"
 #include "analyzers/objects/private_layouts.h"
 #include "base/text.h"
 #include "dump/memory.h"

@@ -1,10 +1,10 @@
 /* What the threads add: objects that only their calls lead to, and who has which in hand. */
 #include <sys/param.h>
 
-#include "analyzers/objects/activity.h"
 #include "analyzers/objects/catalog/internal.h"
 #include "analyzers/objects/inspection.h"
-#include "analyzers/objects/ports.h"
+#include "analyzers/objects/threads/activity.h"
+#include "analyzers/objects/threads/ports.h"
 #include "dump/memory.h"
 
 #define MAX_STACK_WORDS 8192

@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "analyzers/objects/catalog/internal.h"
-#include "analyzers/objects/rings.h"
-#include "analyzers/objects/statuses.h"
+#include "analyzers/objects/traffic/rings.h"
+#include "analyzers/objects/traffic/statuses.h"
 #include "base/text.h"
 #include "dump/memory.h"
 

@@ -5,8 +5,8 @@
 #include <infiniband/verbs.h>
 
 #include "analyzers/objects/catalog/internal.h"
+#include "analyzers/objects/families/mlx5.h"
 #include "analyzers/objects/inspection.h"
-#include "analyzers/objects/mlx5.h"
 #include "base/text.h"
 #include "dump/memory.h"
 

@@ -5,7 +5,7 @@
 #ifndef ANALYZERS_OBJECTS_DPDK_DPDK_H
 #define ANALYZERS_OBJECTS_DPDK_DPDK_H
 
-#include "analyzers/objects/calls.h"
+#include "analyzers/objects/paths/calls.h"
 
 #define DPDK_UNKNOWN (-1)
 

@@ -3,7 +3,7 @@
 #define ANALYZERS_OBJECTS_DPDK_INTERNAL_H
 
 #include "analyzers/objects/dpdk/dpdk.h"
-#include "analyzers/objects/path.h"
+#include "analyzers/objects/paths/path.h"
 #include "analyzers/objects/private_layouts.h"
 
 #define WORD ((uint64_t)sizeof(uint64_t))

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analyzers/objects/activity.h"
 #include "analyzers/objects/dpdk/dpdk.h"
 #include "analyzers/objects/explore/values.h"
+#include "analyzers/objects/threads/activity.h"
 #include "base/text.h"
 
 #define MAX_LANDMARKS 4096

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "analyzers/objects/explore/values.h"
-#include "analyzers/objects/locks.h"
-#include "analyzers/objects/mlx5.h"
+#include "analyzers/objects/families/mlx5.h"
 #include "analyzers/objects/places.h"
 #include "analyzers/objects/private_layouts.h"
+#include "analyzers/objects/threads/locks.h"
 #include "symbols/names.h"
 
 /* A vague type is taken only from the inventory, which tells a PD from a struct that merely begins like one. */

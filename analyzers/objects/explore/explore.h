@@ -2,8 +2,8 @@
 #ifndef ANALYZERS_OBJECTS_EXPLORE_EXPLORE_H
 #define ANALYZERS_OBJECTS_EXPLORE_EXPLORE_H
 
-#include "analyzers/objects/path.h"
-#include "analyzers/objects/regions.h"
+#include "analyzers/objects/paths/path.h"
+#include "analyzers/objects/traffic/regions.h"
 #include "dump/memory.h"
 
 /* Fill in the first five members and zero the rest. */

@@ -1,10 +1,10 @@
 /* Who points into a range of memory. A word that holds such a value may be a leftover, or no pointer at all. */
 #include <inttypes.h>
 
-#include "analyzers/objects/activity.h"
 #include "analyzers/objects/explore/values.h"
 #include "analyzers/objects/places.h"
-#include "analyzers/objects/waits.h"
+#include "analyzers/objects/threads/activity.h"
+#include "analyzers/objects/threads/waits.h"
 
 #define SHOWN_OF_A_KIND 12
 #define MAX_FOUND 100000

@@ -1,7 +1,7 @@
 /* From a type's name to its layout, and what is known of types beyond their declarations. */
 #include "analyzers/objects/dpdk/dpdk.h"
 #include "analyzers/objects/explore/values.h"
-#include "analyzers/objects/mlx5.h"
+#include "analyzers/objects/families/mlx5.h"
 #include "analyzers/objects/private_layouts.h"
 #include "base/text.h"
 #include "symbols/layouts/extract.h"

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "analyzers/rules/describe.h"
+#include "analyzers/rules/describe/describe.h"
 #include "analyzers/rules/pasted/pasted.h"
 #include "base/text.h"
 

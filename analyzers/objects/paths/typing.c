@@ -1,0 +1,302 @@
+/* Types enter a stripped chain at the API and flow down through members. DWARF adds the program's own. */
+#include "analyzers/objects/paths/typing.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzers/objects/contexts.h"
+#include "analyzers/objects/paths/dispatch.h"
+#include "analyzers/objects/paths/producers.h"
+#include "base/text.h"
+#include "symbols/source.h"
+
+/* The first opinion stands, unless a later one has a better grade or names an RDMA object where it does not. */
+static void suggest(struct objects *objects, struct step *step, const char *name, const struct layout *layout,
+                    enum confidence grade)
+{
+	const struct object_type *type = object_type_named(name);
+
+	if (!name || (step->type && (!type || grade <= step->grade)) ||
+	    (step->type_name && !step->type && (!type || grade == POSSIBLE)))
+		return;
+	step->type = type;
+	step->type_name = type ? type->name : name;
+	step->layout = layout ? layout : object_layout(objects, type);
+	step->grade = grade;
+}
+
+static void suggest_argument(struct objects *objects, struct step *step, const struct api *api, unsigned int position,
+                             enum confidence grade)
+{
+	suggest(objects, step, api->arguments[position], NULL, grade);
+	if (!step->api && step->type && text_equal(step->type_name, api->arguments[position]))
+		step->api = api;
+}
+
+static bool was_sighted(const struct link *link, const struct activation *activation, struct term term)
+{
+	EACH (sighting, &link->sightings)
+		if (sighting->activation == activation && terms_alike(sighting->term, term))
+			return true;
+	return false;
+}
+
+static void deduce_from_calls(struct objects *objects, const struct calls *calls, struct step *step)
+{
+	const struct link *link = step->link;
+	struct traced_value argument;
+
+	for (size_t index = calls->count; index > 0; index--) {
+		const struct call *call = &calls->items[index - 1];
+
+		for (unsigned int i = 0; i < API_ARGUMENTS; i++)
+			if (call->api->arguments[i] &&
+			    (was_sighted(link, call->activation, call_term(call, i)) ||
+			     (link->has_value && link->value && call_argument(call, i, &argument) &&
+			      argument.value == link->value)))
+				suggest_argument(objects, step, call->api, i, call->grade);
+	}
+}
+
+static bool site_mentions(const struct site *site, struct term term)
+{
+	struct term target = term_stored(site->target);
+
+	for (unsigned int i = 0; i < API_ARGUMENTS; i++)
+		if (terms_alike(site->arguments[i], term))
+			return true;
+	/* A context is not passed on; the call goes through it. */
+	return term_is(target, NODE_LOAD) && target.node->operand.node;
+}
+
+static void deduce_from_site(struct objects *objects, const struct sighting *sighting, const struct site *site,
+                             struct step *step)
+{
+	struct dispatch dispatch;
+
+	if (!site_mentions(site, sighting->term) || !dispatch_at(objects, sighting->activation, site, &dispatch))
+		return;
+	for (unsigned int i = 0; dispatch.api && i < API_ARGUMENTS; i++)
+		if (dispatch.api->arguments[i] && terms_alike(site->arguments[i], sighting->term))
+			suggest_argument(objects, step, dispatch.api, i, dispatch.grade);
+	if (dispatch.has_context && terms_alike(dispatch.context, sighting->term))
+		suggest(objects, step, "ibv_context", NULL, dispatch.grade);
+}
+
+/* What else the same functions do with the value, beginning with what they were about to do. */
+static void deduce_from_uses(struct objects *objects, struct step *step)
+{
+	EACH (sighting, &step->link->sightings) {
+		const struct function *function = sighting->activation->function;
+		const struct site *next = NULL;
+
+		if (!sighting->term.node)
+			continue;
+		EACH (site, &function->sites)
+			if (site->instruction->address + site->instruction->length > sighting->activation->pc &&
+			    (!next || site->instruction < next->instruction))
+				next = site;
+		if (next)
+			deduce_from_site(objects, sighting, next, step);
+
+		/* The other sites tell the type, but not which call was being made. */
+		const struct api *api = step->api;
+
+		EACH (site, &function->sites)
+			if (!step->type || step->grade < CONFIRMED)
+				deduce_from_site(objects, sighting, site, step);
+		step->api = api;
+	}
+}
+
+static void deduce_from_origin(struct objects *objects, const struct step *parent, struct step *step)
+{
+	enum confidence grade;
+
+	step->made_by = producer_of(objects, step->link, &grade);
+	/* A NULL shows nothing of its type, so it is worth searching the module for who stores to its place. */
+	if (!step->made_by && !step->type_name && step->link->has_value && step->link->value == 0)
+		step->made_by = producer_elsewhere(objects, parent ? parent->link : NULL, step->link, &grade);
+	if (step->made_by)
+		suggest(objects, step, step->made_by->result, NULL, grade);
+	if (step->made_by && !text_equal(step->made_by->result, step->type_name))
+		step->made_by = NULL;
+}
+
+static const struct reference *reference_at(const struct step *parent, int64_t offset)
+{
+	struct member member;
+
+	for (const struct reference *reference = parent->type ? parent->type->references : NULL;
+	     reference && reference->member; reference++)
+		if (layout_member(parent->layout, reference->member, &member) && member.offset == (uint64_t)offset)
+			return reference;
+	return NULL;
+}
+
+static void deduce_from_member(struct objects *objects, const struct layout *layout, uint64_t offset,
+                               enum confidence grade, const char *prefix, struct step *step)
+{
+	struct member member;
+
+	if (!layout || !layout_member_at(objects->arena, layout, offset, &member) || member.offset != offset)
+		return;
+	step->expression = arena_printf(objects->arena, "%s%s", prefix, member.name);
+	if (member.kind == MEMBER_POINTER && member.indirections == 1)
+		suggest(objects, step, member.type, layout_pointee(objects->layouts, &member), grade);
+}
+
+static void deduce_from_parent(struct objects *objects, const struct step *parent, struct step *step)
+{
+	const struct link *link = step->link;
+	const struct reference *reference = reference_at(parent, link->offset);
+	struct member member;
+
+	if (link->origin != ORIGIN_MEMBER || (link->indexed && !(link->has_address && parent->link->has_value)))
+		return;
+	if (reference) {
+		step->expression = arena_printf(objects->arena, "->%s", reference->member);
+		suggest(objects, step, reference->type, NULL, parent->grade);
+	} else if (link->offset < 0 && text_equal(parent->type_name, "ibv_context") &&
+	           context_member_at(objects, link->offset, &member)) {
+		step->expression = arena_printf(objects->arena, "->%s", member.name);
+	} else {
+		deduce_from_member(objects, parent->layout, (uint64_t)link->offset, parent->grade, "->", step);
+	}
+}
+
+static bool variable_holds(const struct variable *variable, const struct sighting *sighting, const struct link *link)
+{
+	const struct flow_state *state = sighting->activation->state;
+	struct traced_value address;
+
+	if (!variable->has_value || variable->value != link->value)
+		return false;
+	/* Any number of variables may be NULL, so there it has to be this very copy. */
+	if (link->value != 0)
+		return true;
+	if (variable->held_in >= 0)
+		return variable->held_in < ARCH_MAX_REGISTERS &&
+		       terms_alike(state->registers[variable->held_in], sighting->term);
+	for (size_t i = 0; variable->has_address && i < state->slot_count; i++)
+		if (terms_alike(state->slots[i].value, sighting->term) &&
+		    activation_value(sighting->activation, state->slots[i].address, &address) &&
+		    address.value == variable->address)
+			return true;
+	return false;
+}
+
+/* The link was loaded from the variable, or from one of its members. */
+static bool deduce_from_storage(struct objects *objects, const struct variable *variable, struct step *step)
+{
+	unsigned int indirections = 0;
+	const struct layout *layout =
+		variable->has_type ? layout_of_die(objects->layouts, &variable->type, &indirections) : NULL;
+	uint64_t offset = step->link->address - variable->address;
+
+	if (!variable->has_address || !step->link->has_address || !layout ||
+	    (indirections ? offset != 0 : offset >= layout->size))
+		return false;
+	step->expression = variable->name;
+	if (indirections == 0)
+		deduce_from_member(objects, layout, offset, CONFIRMED,
+		                   arena_printf(objects->arena, "%s.", variable->name), step);
+	else if (indirections == 1)
+		suggest(objects, step, layout->name, layout, CONFIRMED);
+	return true;
+}
+
+static void deduce_from_variables(struct objects *objects, struct step *step, bool is_root)
+{
+	const struct link *link = step->link;
+	const struct activation *last = NULL;
+	struct variable global;
+	unsigned int indirections;
+
+	EACH (sighting, &link->sightings) {
+		if (!sighting->activation->frame || sighting->activation == last)
+			continue;
+		last = sighting->activation;
+
+		struct variables variables = frame_variables(objects->modules, last->stack, last->frame_index);
+
+		EACH (variable, &variables) {
+			const struct layout *layout;
+
+			if (link->origin == ORIGIN_STACK && deduce_from_storage(objects, variable, step))
+				continue;
+			if (!link->has_value || !variable->has_type || !variable_holds(variable, sighting, link) ||
+			    !(layout = layout_of_die(objects->layouts, &variable->type, &indirections)) ||
+			    indirections != 1)
+				continue;
+			suggest(objects, step, layout->name, layout, CONFIRMED);
+			if (is_root)
+				step->expression = variable->name;
+		}
+	}
+	if (link->origin == ORIGIN_GLOBAL && link->has_address &&
+	    global_variable_at(objects->modules, link->address, &global))
+		deduce_from_storage(objects, &global, step);
+}
+
+static const char *offset_text(struct arena *arena, int64_t offset)
+{
+	return arena_printf(arena, "%c0x%" PRIx64, offset < 0 ? '-' : '+',
+	                    offset < 0 ? -(uint64_t)offset : (uint64_t)offset);
+}
+
+static const char *symbol_text(struct objects *objects, uint64_t address)
+{
+	struct symbol symbol;
+
+	if (!symbol_at(objects->modules, address, &symbol))
+		return NULL;
+
+	const char *name = symbol_demangle(objects->arena, symbol.name);
+
+	return address == symbol.start ? name
+	                               : arena_printf(objects->arena, "%s[%s]", name,
+	                                              offset_text(objects->arena, (int64_t)(address - symbol.start)));
+}
+
+static const char *plain_expression(struct objects *objects, const struct step *step)
+{
+	const struct link *link = step->link;
+	const char *name = NULL;
+
+	if (link->origin == ORIGIN_MEMBER)
+		return arena_printf(objects->arena, "->[%s]", offset_text(objects->arena, link->offset));
+	if (link->origin == ORIGIN_INTERIOR)
+		return offset_text(objects->arena, link->offset);
+	if (link->origin == ORIGIN_GLOBAL && link->has_address && (name = symbol_text(objects, link->address)))
+		return name;
+	if (link->origin == ORIGIN_CONSTANT && (name = symbol_text(objects, link->value)))
+		return arena_printf(objects->arena, "&%s", name);
+	if (link->origin == ORIGIN_RESULT && link->site && (name = site_name(&objects->code, link->site)))
+		return arena_printf(objects->arena, "%s()", symbol_demangle(objects->arena, name));
+	/* "ah" for an ibv_ah. */
+	if (step->type && strchr(step->type_name, '_'))
+		return strchr(step->type_name, '_') + 1;
+	if (link->origin == ORIGIN_GLOBAL || link->origin == ORIGIN_CONSTANT)
+		return "global";
+	return link->origin == ORIGIN_STACK || link->origin == ORIGIN_LOCAL ? "local" : "pointer";
+}
+
+void step_deduce(struct objects *objects, const struct calls *calls, const struct step *parent, struct step *step)
+{
+	deduce_from_calls(objects, calls, step);
+	if (parent)
+		deduce_from_parent(objects, parent, step);
+	deduce_from_variables(objects, step, !parent);
+	/* Where DWARF knows the struct, or the struct that holds the pointer, the shape of the code has no say. */
+	if (step->type || !(step->type_name || (parent && parent->type_name && !parent->type &&
+	                                        step->link->offset == 0 && step->expression)))
+		deduce_from_uses(objects, step);
+	deduce_from_origin(objects, parent, step);
+	if (!step->type_name)
+		step->grade = CONFIRMED;
+	if (step->link->assumed)
+		step->grade = weaker(step->grade, LIKELY);
+	if (!step->expression)
+		step->expression = plain_expression(objects, step);
+}

@@ -1,0 +1,101 @@
+#include "analyzers/objects/threads/activity.h"
+
+#include "analyzers/objects/threads/batches.h"
+
+#define MAX_EXIT_DEPTH 64
+#define MAX_DEPENDENCY_DEPTH 3
+
+static void add_use(struct objects *objects, const struct stack *stack, const struct call *call, bool is_ahead)
+{
+	struct traced_value handle;
+	bool has_handle = call_argument(call, 0, &handle);
+
+	LIST_PUSH(objects->arena, &objects->activity->uses,
+	          (struct use){.stack = stack,
+	                       .calls = calls_of(objects, stack),
+	                       .call = call,
+	                       .is_ahead = is_ahead,
+	                       .type = object_type_named(call->api->arguments[0]),
+	                       .has_handle = has_handle,
+	                       .handle = has_handle ? handle.value : 0,
+	                       .grade = weaker(call->grade, has_handle && !handle.reread ? CONFIRMED : LIKELY)});
+}
+
+static void add_uses(struct objects *objects, const struct stack *stack)
+{
+	const struct calls *calls = calls_of(objects, stack);
+	const struct call *ahead =
+		calls->count == 0 && objects->dump->threads.count > 1 ? batch_next_call(objects, stack) : NULL;
+
+	for (size_t index = calls->count; index > 0; index--)
+		add_use(objects, stack, &calls->items[index - 1], false);
+	if (ahead)
+		add_use(objects, stack, ahead, true);
+}
+
+static bool is_inside(const struct stack *stack, const struct symbol *function)
+{
+	for (size_t i = 0; i < stack->frames.count && i < MAX_EXIT_DEPTH; i++)
+		if (frame_lookup_pc(&stack->frames.items[i]) - function->start < function->size)
+			return true;
+	return false;
+}
+
+const struct activity *activity_of(struct objects *objects, struct unwinder *unwinder)
+{
+	struct module *libc = module_named(objects->modules, "libc.so");
+	struct symbol exit_function;
+
+	if (objects->activity)
+		return objects->activity;
+
+	bool knows_exit =
+		symbol_named(objects->modules, libc ? libc : objects->modules->executable, "exit", &exit_function);
+	struct activity *activity = objects->activity = ARENA_NEW(objects->arena, struct activity);
+
+	EACH (thread, &objects->dump->threads) {
+		const struct stack *stack = unwind_thread(unwinder, thread);
+
+		add_uses(objects, stack);
+		if (knows_exit && is_inside(stack, &exit_function))
+			LIST_PUSH(objects->arena, &activity->exiting, stack);
+	}
+	return activity;
+}
+
+const struct use *activity_on(const struct activity *activity, const struct stack *stack)
+{
+	size_t low = 0;
+	size_t high = activity->uses.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (activity->uses.items[middle].stack->thread->index < stack->thread->index)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < activity->uses.count && activity->uses.items[low].stack == stack ? &activity->uses.items[low]
+	                                                                              : NULL;
+}
+
+static bool depends_within(struct objects *objects, const struct object_type *type, uint64_t address, uint64_t other,
+                           int depth)
+{
+	uint64_t target;
+
+	if (address == other)
+		return true;
+	for (const struct reference *reference = type && depth ? type->references : NULL;
+	     reference && reference->member; reference++)
+		if (object_read(objects, type->name, address, reference->member, &target) && target &&
+		    depends_within(objects, object_type_named(reference->type), target, other, depth - 1))
+			return true;
+	return false;
+}
+
+bool object_depends_on(struct objects *objects, const struct object_type *type, uint64_t address, uint64_t other)
+{
+	return other && depends_within(objects, type, address, other, MAX_DEPENDENCY_DEPTH);
+}
