@@ -1,12 +1,11 @@
 #include "symbols/layouts/pack_set.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/data_dir.h"
+#include "base/json_files.h"
 #include "base/text.h"
 
 /* One layout of a type, and the packs that agree on it. */
@@ -30,11 +29,6 @@ static bool add_file(struct arena *arena, struct pack_set *packs, const char *pa
 	return true;
 }
 
-static int is_pack_name(const struct dirent *entry)
-{
-	return fnmatch("*.json", entry->d_name, FNM_PERIOD) == 0;
-}
-
 /* As in rdma-core-44.0-aarch64.json. */
 static bool is_named_for_another_cpu(const struct pack_set *packs, const char *name)
 {
@@ -43,22 +37,15 @@ static bool is_named_for_another_cpu(const struct pack_set *packs, const char *n
 
 static bool add_path(struct arena *arena, struct pack_set *packs, const char *path, bool shipped, struct error *error)
 {
-	struct dirent **entries;
-	int count = scandir(path, &entries, is_pack_name, versionsort);
+	struct strings files = {0};
 	bool usable = true;
 
-	if (count < 0 && errno == ENOTDIR)
-		return add_file(arena, packs, path, shipped, error);
-	if (count < 0)
+	if (!json_files_list(arena, path, &files))
 		return (shipped && errno == ENOENT) || error_set(error, "give a layout pack or a folder of them",
 		                                                 "cannot read %s: %s", path, strerror(errno));
-	while (count-- > 0) {
-		if (!shipped || !is_named_for_another_cpu(packs, entries[count]->d_name))
-			usable &= add_file(arena, packs, arena_printf(arena, "%s/%s", path, entries[count]->d_name),
-			                   shipped, error);
-		free(entries[count]);
-	}
-	free(entries);
+	for (size_t i = files.count; i-- > 0;)
+		if (!shipped || !is_named_for_another_cpu(packs, text_file_name(files.items[i])))
+			usable &= add_file(arena, packs, files.items[i], shipped, error);
 	return usable;
 }
 
