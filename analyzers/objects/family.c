@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "symbols/layouts/layouts.h"
 
 const struct family *const families[] = {&verbs_family, &cm_family, &umad_family, &mlx5_family, &dpdk_family, NULL};
 
@@ -48,4 +49,16 @@ const struct reference *object_type_parent(const struct object_type *type)
 
 	/* A context keeps its device alive. */
 	return first && !first->optional && !text_equal(first->type, "ibv_device") ? first : NULL;
+}
+
+const struct reference *object_type_reference_at(const struct object_type *type, const struct layout *layout,
+                                                 int64_t offset)
+{
+	struct member member;
+
+	for (const struct reference *reference = type ? type->references : NULL; reference && reference->member;
+	     reference++)
+		if (layout_member(layout, reference->member, &member) && member.offset == (uint64_t)offset)
+			return reference;
+	return NULL;
 }

@@ -10,6 +10,7 @@
 
 struct activation;
 struct call;
+struct layout;
 struct calls;
 struct frame;
 struct inspection;
@@ -117,5 +118,8 @@ const struct object_type *object_type_named(const char *name);
 const struct api *api_named(const char *symbol);
 /* The member that leads to what an object was made from and cannot outlive: its context or channel. May be NULL. */
 const struct reference *object_type_parent(const struct object_type *type);
+/* NULL if none lies there, or if `type` is NULL. */
+const struct reference *object_type_reference_at(const struct object_type *type, const struct layout *layout,
+                                                 int64_t offset);
 
 #endif

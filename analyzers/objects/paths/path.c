@@ -7,6 +7,7 @@
 #include "dump/memory.h"
 
 #define MIN_SIGNS 5
+#define MIN_SIGNS_WHILE_UNSET 2
 
 const char *path_expression(struct arena *arena, const struct path *path, const struct step *step)
 {
@@ -72,14 +73,26 @@ static void find_first_bad(struct objects *objects, struct path *path)
 	}
 }
 
+/* An object that is not set up yet has few signs. That the code read one of its unset handles is another. */
+static unsigned int signs_needed(struct objects *objects, const struct object_type *type, const struct link *next)
+{
+	const struct reference *read =
+		next && next->origin == ORIGIN_MEMBER && next->has_value && !next->value
+			? object_type_reference_at(type, object_layout(objects, type), next->offset)
+			: NULL;
+
+	return read && read->when_null ? MIN_SIGNS_WHILE_UNSET : MIN_SIGNS;
+}
+
 /* With no word from the code on its type, memory that passes for a distinctive object is taken for one. */
-static void identify_by_shape(struct objects *objects, struct step *step)
+static void identify_by_shape(struct objects *objects, struct step *step, const struct link *next)
 {
 	const struct object_type *type =
 		verbs_are_present(objects) ? object_identify(objects, step->link->value) : NULL;
 
 	/* The program's own structs often begin with a context and a PD too. */
-	if (!type || type->is_vague || object_examine(objects, type, step->link->value, NULL)->passed < MIN_SIGNS)
+	if (!type || type->is_vague ||
+	    object_examine(objects, type, step->link->value, NULL)->passed < signs_needed(objects, type, next))
 		return;
 	step->type = type;
 	step->type_name = type->name;
@@ -88,7 +101,7 @@ static void identify_by_shape(struct objects *objects, struct step *step)
 }
 
 static void add_step(struct objects *objects, const struct calls *calls, struct path *path, const struct link *link,
-                     bool is_code)
+                     const struct link *next, bool is_code)
 {
 	struct step *step = LIST_ADD(objects->arena, path);
 	const struct step *parent = path->count > 1 ? step - 1 : NULL;
@@ -98,7 +111,7 @@ static void add_step(struct objects *objects, const struct calls *calls, struct 
 	if (is_code)
 		*step = (struct step){.link = link, .expression = step->expression, .grade = step->grade};
 	else if (link->has_value && !step->type_name && link->origin != ORIGIN_INTERIOR)
-		identify_by_shape(objects, step);
+		identify_by_shape(objects, step, next);
 	if (link->has_value)
 		step->object = object_examine(objects, step->type, link->value,
 		                              step_is_handle(parent) ? parent->object : NULL);
@@ -114,7 +127,10 @@ struct path path_from_chain(struct objects *objects, const struct calls *calls, 
 			chain.items[i + 1].origin = ORIGIN_UNKNOWN;
 			continue;
 		}
-		add_step(objects, calls, &path, &chain.items[i], ends_in_code && i + 1 == chain.count);
+
+		const struct link *next = i + 1 < chain.count ? &chain.items[i + 1] : NULL;
+
+		add_step(objects, calls, &path, &chain.items[i], next, ends_in_code && !next);
 	}
 	for (const struct family *const *family = families; *family; family++)
 		if ((*family)->refine_path)
@@ -146,7 +162,7 @@ struct path path_to_argument(struct objects *objects, const struct calls *calls,
 	                      .address = last->object->address + member.offset,
 	                      .assumed = last->link->assumed};
 	link->has_value = memory_word(objects->dump, link->address, &link->value);
-	add_step(objects, calls, &path, link, false);
+	add_step(objects, calls, &path, link, NULL, false);
 	if (!object_is_bad(path.items[path.count - 1].object))
 		path.count--;
 	find_first_bad(objects, &path);

@@ -123,17 +123,6 @@ static void deduce_from_origin(struct objects *objects, const struct step *paren
 		step->made_by = NULL;
 }
 
-static const struct reference *reference_at(const struct step *parent, int64_t offset)
-{
-	struct member member;
-
-	for (const struct reference *reference = parent->type ? parent->type->references : NULL;
-	     reference && reference->member; reference++)
-		if (layout_member(parent->layout, reference->member, &member) && member.offset == (uint64_t)offset)
-			return reference;
-	return NULL;
-}
-
 static void deduce_from_member(struct objects *objects, const struct layout *layout, uint64_t offset,
                                enum confidence grade, const char *prefix, struct step *step)
 {
@@ -149,7 +138,7 @@ static void deduce_from_member(struct objects *objects, const struct layout *lay
 static void deduce_from_parent(struct objects *objects, const struct step *parent, struct step *step)
 {
 	const struct link *link = step->link;
-	const struct reference *reference = reference_at(parent, link->offset);
+	const struct reference *reference = object_type_reference_at(parent->type, parent->layout, link->offset);
 	struct member member;
 
 	if (link->origin != ORIGIN_MEMBER || (link->indexed && !(link->has_address && parent->link->has_value)))

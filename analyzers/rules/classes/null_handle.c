@@ -35,13 +35,9 @@ static void explain_cleared_member(struct triage *triage, struct finding *findin
 
 static const char *why_null(const struct step *holder, const struct step *step)
 {
-	struct member member;
+	const struct reference *reference = object_type_reference_at(holder->type, holder->layout, step->link->offset);
 
-	for (const struct reference *reference = holder->type->references; reference && reference->member; reference++)
-		if (layout_member(holder->layout, reference->member, &member) &&
-		    member.offset == (uint64_t)step->link->offset)
-			return reference->when_null;
-	return NULL;
+	return reference ? reference->when_null : NULL;
 }
 
 static void explain(struct triage *triage, const struct suspect *suspect)
