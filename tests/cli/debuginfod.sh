@@ -21,7 +21,7 @@ expect 'the option needs a server' "$(outcome "$program" core --debuginfod)" '2 
 
 debuginfod --port 8002 --database :memory: --concurrency 1 --scan-file-dir served &>log &
 server=$!
-trap 'kill $server 2>/dev/null; rm -rf "$scratch"' EXIT
+trap 'kill $server 2>/dev/null || true; rm -rf "$scratch"' EXIT
 export DEBUGINFOD_URLS=http://127.0.0.1:8002 DEBUGINFOD_CACHE_PATH=$scratch/cache no_proxy=127.0.0.1
 metrics() {
 	curl -s "$DEBUGINFOD_URLS/metrics"

@@ -170,19 +170,12 @@ static void expect_same_stack(const char *fixture, const json_t *ours, const str
 	             theirs->tid, depth, theirs->frames.count);
 }
 
-Test(stacks, agree_with_gdb_on_every_fixture)
+static void expect_same_stacks(const struct strings *fixtures)
 {
-	struct strings all = all_fixtures(), fixtures = {0};
-
-	/* On qemu-user's cores gdb 13 cannot place a PIE, and spins on one with a handler. See aarch64_test.c. */
-	EACH (fixture, &all)
-		if (!text_starts_with(*fixture, "aarch64-user/"))
-			LIST_PUSH(test_arena(), &fixtures, *fixture);
-
-	char *output = run_gdb(&fixtures);
+	char *output = run_gdb(fixtures);
 
 	parse_threads(&output); /* what precedes the first mark */
-	EACH (fixture, &fixtures) {
+	EACH (fixture, fixtures) {
 		struct gdb_threads theirs = parse_threads(&output);
 		json_t *ours =
 			member(triage_json(*fixture, WORDS("threads", fixture_file(*fixture, "core"))), "threads");
@@ -198,4 +191,17 @@ Test(stacks, agree_with_gdb_on_every_fixture)
 		          "%s: we have %zu threads, gdb has %zu, and %zu are the same", *fixture, json_array_size(ours),
 		          theirs.count, compared);
 	}
+}
+
+Test(stacks, agree_with_gdb_on_every_fixture)
+{
+	struct strings all = all_fixtures(), x86_64 = {0}, aarch64 = {0};
+
+	/* On qemu-user's cores gdb 13 cannot place a PIE, and spins on one with a handler. See aarch64_test.c. */
+	EACH (fixture, &all)
+		if (!text_starts_with(*fixture, "aarch64-user/"))
+			LIST_PUSH(test_arena(), text_starts_with(*fixture, "aarch64-") ? &aarch64 : &x86_64, *fixture);
+	/* A gdb that has changed CPUs unwinds the next program wrongly. */
+	expect_same_stacks(&x86_64);
+	expect_same_stacks(&aarch64);
 }
