@@ -130,6 +130,16 @@ static bool any_within(const uint64_t *words, size_t count, uint64_t low, uint64
 	return false;
 }
 
+/* The blame for a successor that is not written yet can fall on a sound header, whose span then ends too early. */
+static uint64_t span_reach(const struct dump *dump, const struct region *region, const struct span *span)
+{
+	struct tags tags;
+
+	if (!tags_read(dump, span->start, &tags) || !chunk_is_plausible(region, span->start, tags.word))
+		return span->end;
+	return MAX(span->end, span->start + size_in(tags.word) + CHUNK_HEADER);
+}
+
 bool span_is_in_flux(struct glibc *glibc, const struct region *region, const struct span *span)
 {
 	bool damaged = span->kind == SPAN_DAMAGED || span->kind == SPAN_TOP;
@@ -140,11 +150,14 @@ bool span_is_in_flux(struct glibc *glibc, const struct region *region, const str
 		return true;
 	if (!arena_is_busy(glibc, region->arena))
 		return false;
+
+	uint64_t reach = span_reach(glibc->dump, region, span);
+
 	EACH (runner, glibc->runners) {
 		if (!damaged && any_within(runner->registers, ARCH_MAX_REGISTERS, span->start, span->start))
 			return true;
-		if (damaged && (any_within(runner->registers, ARCH_MAX_REGISTERS, span->previous, span->end) ||
-		                any_within(runner->spilled, SPILLED_WORDS, span->previous, span->end)))
+		if (damaged && (any_within(runner->registers, ARCH_MAX_REGISTERS, span->previous, reach) ||
+		                any_within(runner->spilled, SPILLED_WORDS, span->previous, reach)))
 			return true;
 	}
 	return false;

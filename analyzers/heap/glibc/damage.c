@@ -76,6 +76,9 @@ static bool check_region(struct search *search, struct region *region, uint64_t 
 	do {
 		if (check_span(search, region, &span))
 			return true;
+		/* This one is in flux. Where the chunks resume is a guess, so nothing after it would prove damage. */
+		if (span.kind == SPAN_DAMAGED)
+			break;
 		spent += span.kind <= SPAN_TOP ? MIN(span.end - span.start, 4 * KIB) : span.end - span.start;
 	} while (spent < budget && span_advance(dump, region, &span));
 	search->partial |= span.end < region->end;
