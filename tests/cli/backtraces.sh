@@ -10,7 +10,7 @@ export LC_ALL=C.UTF-8
 field() {
 	"$program" --format json - "${@:2}" | jq -r "$1"
 }
-readonly names='[.threads[0].frames[.crash.frame // 0:][].function // "?"] | join(" ")'
+readonly names='[.threads[0].frames[.crash.frame // 0:][] | .function // "?"] | join(" ")'
 readonly verdict='.verdict | "\(.class) \(.confidence) \(.object.type) \(.object.address)"'
 
 stats=$samples/gdb.txt
