@@ -148,9 +148,9 @@ const struct backtrace *backtrace_parse(struct arena *arena, const char *name, c
 	const char *text = plain_text(arena, bytes, size);
 	const char *joined = rejoin_cut_lines(arena, text);
 	const char *readings[] = {text, joined};
-	size_t best_detail = 0;
+	size_t reading_count = joined ? 2 : 1, best_detail = 0;
 
-	for (size_t i = 0; i < ARRAY_COUNT(readings) && readings[i]; i++) {
+	for (size_t i = 0; i < reading_count; i++) {
 		struct channels channels = channels_of(arena, readings[i]);
 		struct backtrace reading = {0};
 		size_t frames = 0, detail = 0;

@@ -15,12 +15,13 @@ static const char *crash(const char *name)
 	const char *home = scratch_path("home/wilhelmina van dam");
 	const char *program = TEXT("%s/secrets", home);
 	const char *core = TEXT("%s/core.gandalf17", home);
+	const char *make_core = E2E_SOURCE_DIR "/fixtures/make-core";
 
 	output_of(WORDS("mkdir", "-p", home));
 	output_of(WORDS("cp", E2E_BUILD_DIR "/../../fixtures/secrets/secrets", program));
-	output_of(WORDS(E2E_SOURCE_DIR "/fixtures/make-core", home, "LD_PRELOAD=" E2E_FAKE_MLX5, "PAYLOAD=" PAYLOAD,
-	                "USER=wilhelmina", "DATABASE_URL=hunter2", "UCX_AUTH_TOKEN=hunter2", "FI_PSM3_KEY=hunter2",
-	                "UCX_TLS=rc,self", "UCX_NET_DEVICES=mlx5_0:1", "UCX_IB_PKEY=5", "RDMAV_FORK_SAFE=1",
+	output_of(WORDS(make_core, home, "LD_PRELOAD=" E2E_FAKE_MLX5, "PAYLOAD=" PAYLOAD, "USER=wilhelmina",
+	                "DATABASE_URL=hunter2", "UCX_AUTH_TOKEN=hunter2", "FI_PSM3_KEY=hunter2", "UCX_TLS=rc,self",
+	                "UCX_NET_DEVICES=mlx5_0:1", "UCX_IB_PKEY=5", "RDMAV_FORK_SAFE=1",
 	                "UCX_LOG_FILE=/home/wilhelmina/ucx.log", "FI_SOCKETS_IFACE=10.77.33.99",
 	                "RTE_PEER=fe80::ba59:9fff:fec4:7e21", "RTE_HOST=gandalf17", program, name));
 	output_of(WORDS("mv", TEXT("%s/core", home), core));
@@ -78,11 +79,11 @@ static void expect_redacted(const char *name, const char *shown)
 	const char *core = crash(name);
 	json_t *plain = triage_json(name, WORDS(core));
 	const char *json = run_triage(WORDS(core, "--redact", "--format", "json")).out;
+	const char *schema = E2E_SOURCE_DIR "/docs/schema/report.schema.json";
 
 	cr_expect(mentions(plain, shown), "%s: the plain report lacks %s", name, shown);
 	expect_same_answer(name, plain, parse_json(name, json));
-	output_of(WORDS(E2E_JSONSCHEMA, "-i", write_scratch_file("report.json", json, strlen(json)),
-	                E2E_SOURCE_DIR "/docs/schema/report.schema.json"));
+	output_of(WORDS(E2E_JSONSCHEMA, "-i", write_scratch_file("report.json", json, strlen(json)), schema));
 	cr_expect_null(first_secret_in(run_triage(WORDS(core, "--redact", "--format", "junit")).out), "%s, junit",
 	               name);
 	for (size_t i = 0; i < 2 * ARRAY_COUNT(formats); i++) {

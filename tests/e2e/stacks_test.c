@@ -198,9 +198,12 @@ Test(stacks, agree_with_gdb_on_every_fixture)
 	struct strings all = all_fixtures(), x86_64 = {0}, aarch64 = {0};
 
 	/* On qemu-user's cores gdb 13 cannot place a PIE, and spins on one with a handler. See aarch64_test.c. */
-	EACH (fixture, &all)
+	EACH (fixture, &all) {
+		struct strings *of_its_cpu = text_starts_with(*fixture, "aarch64-") ? &aarch64 : &x86_64;
+
 		if (!text_starts_with(*fixture, "aarch64-user/"))
-			LIST_PUSH(test_arena(), text_starts_with(*fixture, "aarch64-") ? &aarch64 : &x86_64, *fixture);
+			LIST_PUSH(test_arena(), of_its_cpu, *fixture);
+	}
 	/* A gdb that has changed CPUs unwinds the next program wrongly. */
 	expect_same_stacks(&x86_64);
 	expect_same_stacks(&aarch64);
