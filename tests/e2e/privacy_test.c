@@ -19,9 +19,9 @@ static const char *crash(const char *name)
 
 	output_of(WORDS("mkdir", "-p", home));
 	output_of(WORDS("cp", E2E_BUILD_DIR "/../../fixtures/secrets/secrets", program));
-	output_of(WORDS(make_core, home, "LD_PRELOAD=" E2E_FAKE_MLX5, "PAYLOAD=" PAYLOAD, "USER=wilhelmina",
-	                "DATABASE_URL=hunter2", "UCX_AUTH_TOKEN=hunter2", "FI_PSM3_KEY=hunter2", "UCX_TLS=rc,self",
-	                "UCX_NET_DEVICES=mlx5_0:1", "UCX_IB_PKEY=5", "RDMAV_FORK_SAFE=1",
+	output_of(WORDS(make_core, home, TEXT("LD_PRELOAD=%s", E2E_FAKE_MLX5), TEXT("PAYLOAD=%s", PAYLOAD),
+	                "USER=wilhelmina", "DATABASE_URL=hunter2", "UCX_AUTH_TOKEN=hunter2", "FI_PSM3_KEY=hunter2",
+	                "UCX_TLS=rc,self", "UCX_NET_DEVICES=mlx5_0:1", "UCX_IB_PKEY=5", "RDMAV_FORK_SAFE=1",
 	                "UCX_LOG_FILE=/home/wilhelmina/ucx.log", "FI_SOCKETS_IFACE=10.77.33.99",
 	                "RTE_PEER=fe80::ba59:9fff:fec4:7e21", "RTE_HOST=gandalf17", program, name));
 	output_of(WORDS("mv", TEXT("%s/core", home), core));
