@@ -154,16 +154,11 @@ static void deduce_from_parent(struct objects *objects, const struct step *paren
 	}
 }
 
-static bool variable_holds(const struct variable *variable, const struct sighting *sighting, const struct link *link)
+static bool variable_is_copy(const struct variable *variable, const struct sighting *sighting)
 {
 	const struct flow_state *state = sighting->activation->state;
 	struct traced_value address;
 
-	if (!variable->has_value || variable->value != link->value)
-		return false;
-	/* Any number of variables may be NULL, so there it has to be this very copy. */
-	if (link->value != 0)
-		return true;
 	if (variable->held_in >= 0)
 		return variable->held_in < ARCH_MAX_REGISTERS &&
 		       terms_alike(state->registers[variable->held_in], sighting->term);
@@ -173,6 +168,18 @@ static bool variable_holds(const struct variable *variable, const struct sightin
 		    address.value == variable->address)
 			return true;
 	return false;
+}
+
+static bool variable_holds(const struct variable *variable, const struct sighting *sighting, const struct step *step)
+{
+	if (!variable->has_value || variable->value != step->link->value)
+		return false;
+	/*
+	 * Any number of variables may be NULL, and one on the stack that is not set yet keeps what an earlier call left
+	 * there. So there it has to be this very copy, unless nothing else gives a type.
+	 */
+	return (step->link->value != 0 && (variable->is_argument || !variable->has_address || !step->type_name)) ||
+	       variable_is_copy(variable, sighting);
 }
 
 /* The link was loaded from the variable, or from one of its members. */
@@ -214,7 +221,7 @@ static void deduce_from_variables(struct objects *objects, struct step *step, bo
 
 			if (link->origin == ORIGIN_STACK && deduce_from_storage(objects, variable, step))
 				continue;
-			if (!link->has_value || !variable->has_type || !variable_holds(variable, sighting, link) ||
+			if (!link->has_value || !variable->has_type || !variable_holds(variable, sighting, step) ||
 			    !(layout = layout_of_die(objects->layouts, &variable->type, &indirections)) ||
 			    indirections != 1)
 				continue;
