@@ -62,6 +62,14 @@ bool verbs_are_linked_in(struct objects *objects)
 	return contexts_of(objects)->linked_in;
 }
 
+bool verbs_are_nameless(struct objects *objects)
+{
+	struct symbol symbol;
+
+	return verbs_are_linked_in(objects) &&
+	       !symbol_named(objects->modules, objects->modules->executable, "verbs_open_device", &symbol);
+}
+
 bool verbs_are_present(struct objects *objects)
 {
 	return module_named(objects->modules, "libibverbs") || verbs_are_linked_in(objects);
@@ -125,7 +133,7 @@ bool context_has_signature(struct objects *objects, uint64_t address)
 	return true;
 }
 
-bool context_was_unmapped(struct objects *objects, uint64_t address)
+bool context_had_own_mapping(struct objects *objects, uint64_t address)
 {
 	uint64_t lead = address % objects->dump->page_size - MALLOC_HEADER;
 	uint64_t lowest = UINT64_MAX;
@@ -136,8 +144,12 @@ bool context_was_unmapped(struct objects *objects, uint64_t address)
 		                 ? thread->registers[objects->dump->arch->sp]
 		                 : lowest;
 	return address % sizeof(uint64_t) == 0 && lead >= MIN_CONTEXT_LEAD && lead <= MAX_CONTEXT_LEAD &&
-	       address > lowest - lowest / 16 && objects->dump->arch->is_canonical(address) && address <= INT64_MAX &&
-	       memory_probe(objects->dump, address) == MEMORY_UNMAPPED;
+	       address > lowest - lowest / 16 && objects->dump->arch->is_canonical(address) && address <= INT64_MAX;
+}
+
+bool context_was_unmapped(struct objects *objects, uint64_t address)
+{
+	return context_had_own_mapping(objects, address) && memory_probe(objects->dump, address) == MEMORY_UNMAPPED;
 }
 
 bool context_of_pd(struct objects *objects, const struct layout *layout, uint64_t holder, uint64_t *context)

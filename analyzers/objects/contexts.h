@@ -8,10 +8,14 @@
 /* Whether libibverbs is in the process, as a library or linked in. */
 bool verbs_are_present(struct objects *objects);
 bool verbs_are_linked_in(struct objects *objects);
+/* Linked in and stripped. */
+bool verbs_are_nameless(struct objects *objects);
 
 /* The marks that libibverbs leaves in a context. A closed one keeps them until its memory is reused. */
 bool context_has_signature(struct objects *objects, uint64_t address);
-/* Whether an unmapped address is where a context lies in a block that malloc mapped for it alone. */
+/* Whether the address is where a context lies in a block that malloc mapped for it alone. */
+bool context_had_own_mapping(struct objects *objects, uint64_t address);
+/* The same, with nothing mapped there now. */
 bool context_was_unmapped(struct objects *objects, uint64_t address);
 /* Whether the object at `holder` has a PD, and that PD's context. */
 bool context_of_pd(struct objects *objects, const struct layout *layout, uint64_t holder, uint64_t *context);

@@ -188,6 +188,32 @@ static bool is_filled_from_before(struct objects *objects, const struct object *
 	       (value_as_text(objects->arena, first) || (is_context(object) && object->passed == 0));
 }
 
+/* The address may be one that free() unmapped, and that something else has mapped since. */
+static bool may_be_mapped_over(struct objects *objects, const struct object *object)
+{
+	return is_context(object) && !object->has_block && context_had_own_mapping(objects, object->address);
+}
+
+/* For an address that is mapped, but holds nothing of the object. */
+static void judge_absent(struct objects *objects, struct object *object)
+{
+	uint64_t word = 0;
+
+	/* A stale pointer to a variable has any place in its page. It does not lead to memory that was never used. */
+	memory_word(objects->dump, object->address, &word);
+	if (may_be_mapped_over(objects, object) && word == 0 && !module_at(objects->modules, object->address)) {
+		ADD_EVIDENCE(objects, object,
+		             "0x%" PRIx64 " is %s. Its place in the page is that of a context in a block with a "
+		             "mapping of its own, which free() unmaps.",
+		             object->address, place_describe(objects, object->address));
+		conclude(object, OBJECT_FREED, LIKELY, "freed, and the address mapped again");
+	} else {
+		conclude(object, OBJECT_WILD,
+		         object->has_block || may_be_mapped_over(objects, object) ? LIKELY : CONFIRMED,
+		         place_describe(objects, object->address));
+	}
+}
+
 static void judge_defective(struct objects *objects, struct object *object, const struct object *holder)
 {
 	bool fits = object->has_block && fits_block(objects, object->type, object->address, &object->block);
@@ -211,8 +237,7 @@ static void judge_defective(struct objects *objects, struct object *object, cons
 		conclude(object, OBJECT_DAMAGED, LIKELY,
 		         arena_printf(objects->arena, "damaged, from %s on", object->defects.items[0].member));
 	} else {
-		conclude(object, OBJECT_WILD, object->has_block ? LIKELY : CONFIRMED,
-		         place_describe(objects, object->address));
+		judge_absent(objects, object);
 	}
 }
 
@@ -274,7 +299,7 @@ static void judge(struct objects *objects, struct object *object, const struct o
 	else if (read_only && object->type && !object->type->is_plain && sibling_agrees(objects, object, holder))
 		conclude(object, OBJECT_FREED, LIKELY, "freed, and the address mapped again");
 	else if (read_only && object->type && !object->type->is_plain)
-		conclude(object, OBJECT_WILD, CONFIRMED, place_describe(objects, object->address));
+		judge_absent(objects, object);
 	else if (!memory_ok(status))
 		conclude(object, OBJECT_UNREADABLE, CONFIRMED, place_describe(objects, object->address));
 	else

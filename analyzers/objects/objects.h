@@ -25,6 +25,7 @@ struct objects {
 	struct map calls;
 	struct map sites;
 	struct contexts *contexts;
+	struct cm_commands *cm_commands;
 	struct inventory *inventory;
 	struct shared_regions *regions;
 	struct map waits;

@@ -99,14 +99,6 @@ static bool fault_is_hidden(struct triage *triage)
 	return code_is_missing && (verbs_are_present(triage->objects) || module->is_executable);
 }
 
-static bool verbs_are_nameless(struct triage *triage)
-{
-	struct symbol symbol;
-
-	return verbs_are_linked_in(triage->objects) &&
-	       !symbol_named(triage->modules, triage->modules->executable, "verbs_open_device", &symbol);
-}
-
 struct finding verdict_without_finding(struct triage *triage)
 {
 	struct finding verdict = {.class = "inconclusive", .confidence = POSSIBLE};
@@ -129,12 +121,11 @@ struct finding verdict_without_finding(struct triage *triage)
 	} else {
 		verdict.class = "unrelated";
 		verdict.confidence = LIKELY;
-		if (fault_is_own(&triage->fault) && verbs_are_nameless(triage)) {
+		if (fault_is_own(&triage->fault) && verbs_are_nameless(triage->objects)) {
 			verdict.confidence = POSSIBLE;
 			gap_add(triage->dump->gaps, "no-symbols",
 			        "Pass the unstripped program as EXECUTABLE, or its debug file with --debug-dir.",
-			        "rdma-core is linked in and stripped, so only calls through its ops tables can be "
-			        "recognised.");
+			        "rdma-core is linked in and stripped, so not all of its calls can be recognised.");
 		}
 		verdict.title = "No RDMA fault found";
 		verdict.summary =

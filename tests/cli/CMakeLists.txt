@@ -28,6 +28,8 @@ foreach(name run collect doctor)
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED cores TIMEOUT 300)
 endforeach()
 
+add_test(NAME generated COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/generated.sh $<TARGET_FILE:rdmacore-triage> ${PROJECT_BINARY_DIR})
+
 # hook-in-guest.sh runs in the boot that makes the guest's cores; this is its outcome.
 add_test(NAME hook-in-guest COMMAND cat ${PROJECT_BINARY_DIR}/fixtures/guest/hook.txt)
 set_tests_properties(hook-in-guest PROPERTIES FIXTURES_REQUIRED cores PASS_REGULAR_EXPRESSION "all passed"

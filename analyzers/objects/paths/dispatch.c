@@ -4,6 +4,7 @@
 
 #include "analyzers/objects/contexts.h"
 #include "analyzers/objects/inspection.h"
+#include "analyzers/objects/paths/cm_commands.h"
 #include "base/text.h"
 #include "dump/memory.h"
 
@@ -156,7 +157,9 @@ static const struct pattern *pattern_of(struct objects *objects, const struct si
 
 	const char *name = site_name(&objects->code, site);
 
-	if ((pattern->api = api_named(name)))
+	pattern->api = name || site->target.node ? api_named(name)
+	                                         : api_of_cm_function(objects, (uint64_t)site->target.offset);
+	if (pattern->api)
 		pattern->kind = BY_NAME;
 	else if (!name && verbs_are_present(objects))
 		*pattern = site->target.node ? table_pattern(objects, site)

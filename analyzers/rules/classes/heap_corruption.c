@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzers/objects/contexts.h"
 #include "analyzers/rules/classes/overflow.h"
 #include "base/text.h"
 
@@ -94,8 +95,8 @@ void rule_heap_corruption(struct triage *triage)
 	int tid = fault->stack->thread->tid;
 
 	finding_involve(triage, finding, tid);
-	/* What is cut off may show that the block is an RDMA object, which makes it a fault of another class. */
-	if (triage->dump->truncated)
+	/* What is cut off or stripped may show that the block is an RDMA object, which is a fault of another class. */
+	if (triage->dump->truncated || verbs_are_nameless(triage->objects))
 		finding->confidence = weaker(finding->confidence, LIKELY);
 	finding->title = "Heap corruption";
 	/* glibc refuses these before the heap is changed. Its other messages about a double free are guesses. */
