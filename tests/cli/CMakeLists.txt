@@ -30,6 +30,9 @@ endforeach()
 
 add_test(NAME generated COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/generated.sh $<TARGET_FILE:rdmacore-triage> ${PROJECT_BINARY_DIR})
 
+add_test(NAME progress COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/progress.sh $<TARGET_FILE:rdmacore-triage>
+                               $<TARGET_FILE:objects-gcc-O2-stripped> $<TARGET_FILE:fake-mlx5>)
+
 # hook-in-guest.sh runs in the boot that makes the guest's cores; this is its outcome.
 add_test(NAME hook-in-guest COMMAND cat ${PROJECT_BINARY_DIR}/fixtures/guest/hook.txt)
 set_tests_properties(hook-in-guest PROPERTIES FIXTURES_REQUIRED cores PASS_REGULAR_EXPRESSION "all passed"
