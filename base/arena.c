@@ -1,10 +1,12 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* Under ASan every allocation gets a block of its own, so that overruns between them are seen. */
 #ifdef __SANITIZE_ADDRESS__
@@ -13,8 +15,13 @@
 #define SHARED_BLOCK_SIZE ((size_t)64 * 1024)
 #endif
 
+/* An arena that has outgrown this goes on in huge pages, since page faults are most of what its memory costs. */
+#define SMALL_ARENA_SIZE ((size_t)512 * 1024)
+#define HUGE_PAGE_SIZE ((size_t)2 << 20)
+
 struct arena_block {
 	struct arena_block *next;
+	bool is_huge_page;
 	alignas(max_align_t) char bytes[];
 };
 
@@ -29,6 +36,7 @@ struct arena {
 	struct deferred *deferred;
 	char *free;
 	size_t room;
+	size_t shared_size;
 };
 
 static _Noreturn void out_of_memory(void)
@@ -56,7 +64,10 @@ void arena_destroy(struct arena *arena)
 		struct arena_block *block = arena->blocks;
 
 		arena->blocks = block->next;
-		free(block);
+		if (block->is_huge_page)
+			munmap(block, HUGE_PAGE_SIZE);
+		else
+			free(block);
 	}
 	free(arena);
 }
@@ -80,20 +91,48 @@ static char *add_block(struct arena *arena, size_t size)
 	return block->bytes;
 }
 
+/* NULL if there is no room for one. */
+static struct arena_block *map_huge_page(void)
+{
+	char *start = mmap(NULL, 2 * HUGE_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (start == MAP_FAILED)
+		return NULL;
+
+	size_t lead = -(uintptr_t)start % HUGE_PAGE_SIZE;
+
+	if (lead)
+		munmap(start, lead);
+	munmap(start + lead + HUGE_PAGE_SIZE, HUGE_PAGE_SIZE - lead);
+	madvise(start + lead, HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+	return (void *)(start + lead);
+}
+
+static void add_shared_block(struct arena *arena)
+{
+	struct arena_block *block = arena->shared_size >= SMALL_ARENA_SIZE ? map_huge_page() : NULL;
+
+	if (block) {
+		*block = (struct arena_block){.next = arena->blocks, .is_huge_page = true};
+		arena->blocks = block;
+	}
+	arena->free = block ? block->bytes : add_block(arena, SHARED_BLOCK_SIZE);
+	arena->room = block ? HUGE_PAGE_SIZE - sizeof(*block) : SHARED_BLOCK_SIZE;
+	arena->shared_size += arena->room;
+}
+
 void *arena_array(struct arena *arena, size_t count, size_t size)
 {
 	size_t total;
 
 	if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 2)
 		out_of_memory();
-	if (total + 1 > SHARED_BLOCK_SIZE / 4)
+	if (total + 1 > SHARED_BLOCK_SIZE / 4 && total + 1 > arena->room / 4)
 		return add_block(arena, total);
 
 	total = (total + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
-	if (!arena->free || total > arena->room) {
-		arena->free = add_block(arena, SHARED_BLOCK_SIZE);
-		arena->room = SHARED_BLOCK_SIZE;
-	}
+	if (!arena->free || total > arena->room)
+		add_shared_block(arena);
 	arena->free += total;
 	arena->room -= total;
 	return arena->free - total;

@@ -178,7 +178,11 @@ bool memory_find_words(const struct dump *dump, uint64_t low, uint64_t high, uin
 
 			if (size > budget || !core_file_read(file, segment->file_offset + at, words, size))
 				return false;
-			for (size_t i = 0; i < count; i++)
+			/* Much of a core is memory that was cleared and never used. */
+			bool is_blank =
+				low > 0 && words[0] == 0 && memcmp(words, words + 1, size - sizeof(words[0])) == 0;
+
+			for (size_t i = 0; i < count && !is_blank; i++)
 				if (words[i] - low <= high - low &&
 				    !visit(context, segment->start + at + i * sizeof(words[0]), words[i]))
 					return false;

@@ -13,6 +13,9 @@
 #define MAX_CONTEXTS 64
 #define MALLOC_HEADER 16
 /* verbs_context grows at its front, so these bound where the ibv_context lies in it in any release. */
+#define SEARCH_BLOCKS 20000
+/* As far into a block as the mark of any context lies. */
+#define CONTEXT_HEAD_WORDS 160
 #define MIN_CONTEXT_LEAD 128
 #define MAX_CONTEXT_LEAD 768
 
@@ -199,6 +202,32 @@ static bool visit_mark(void *argument, uint64_t address, uint64_t value)
 	return true;
 }
 
+void context_seek_in_block(struct objects *objects, const struct block *block)
+{
+	uint64_t words[CONTEXT_HEAD_WORDS];
+	uint64_t size = block->size ? MIN(block->size, sizeof(words)) : sizeof(words);
+	int64_t mark;
+
+	if (block->state == BLOCK_FREE || !context_member_offset(objects, "context.abi_compat", &mark))
+		return;
+
+	size_t count = memory_read_some(objects->dump, block->start, words, size) / sizeof(words[0]);
+
+	count = MIN(count, ((uint64_t)mark + object_type_named("ibv_context")->lead) / sizeof(words[0]) + 1);
+	for (size_t i = MAX(1, (uint64_t)mark / sizeof(words[0])); i < count; i++)
+		if (words[i] == UINT64_MAX && words[i - 1] != UINT64_MAX)
+			context_has_signature(objects, block->start + i * sizeof(words[0]) - (uint64_t)mark);
+}
+
+static bool visit_block(void *argument, const struct block *block)
+{
+	const struct context_search *search = argument;
+
+	if (block->size > (uint64_t)search->mark_offset)
+		context_seek_in_block(search->objects, block);
+	return true;
+}
+
 const struct addresses *contexts_known(struct objects *objects)
 {
 	struct contexts *contexts = contexts_of(objects);
@@ -207,7 +236,9 @@ const struct addresses *contexts_known(struct objects *objects)
 	if (!contexts->searched && contexts->known.count == 0 && verbs_are_present(objects) &&
 	    context_member_offset(objects, "context.abi_compat", &search.mark_offset)) {
 		contexts->searched = true;
-		memory_find_words(objects->dump, UINT64_MAX, UINT64_MAX, SEARCH_BUDGET, visit_mark, &search);
+		/* A small heap is quicker to walk than the rest of the memory is to read. */
+		if (!heap_each_block(objects->heap, SEARCH_BLOCKS, visit_block, &search) || contexts->known.count == 0)
+			memory_find_words(objects->dump, UINT64_MAX, UINT64_MAX, SEARCH_BUDGET, visit_mark, &search);
 	}
 	return &contexts->known;
 }

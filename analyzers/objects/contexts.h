@@ -22,6 +22,8 @@ bool context_of_pd(struct objects *objects, const struct layout *layout, uint64_
 /* Whether the `context` member of the object at `holder` may be intact, though there is no signature at `address`. */
 bool context_may_have_been_at(struct objects *objects, uint64_t address, const struct layout *layout, uint64_t holder);
 
+/* Adds a context that lies at the start of a block in use to the known ones. */
+void context_seek_in_block(struct objects *objects, const struct block *block);
 /* The contexts that have been met so far, or else those that a bounded search finds. Closed ones may be among them. */
 const struct addresses *contexts_known(struct objects *objects);
 /* The distance of a member of verbs_context from the ibv_context inside it. */

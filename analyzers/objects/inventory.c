@@ -13,9 +13,8 @@
 #define SMALL_HEAP_BLOCKS 20000
 #define MALLOC_HEADER 16
 #define WORD sizeof(uint64_t)
-/* As far into a block as the `context` member of any object lies, and as the mark of any context does. */
+/* As far into a block as the `context` member of any object lies. */
 #define OBJECT_HEAD_WORDS 9
-#define CONTEXT_HEAD_WORDS 160
 
 struct census {
 	struct objects *objects;
@@ -48,16 +47,6 @@ static size_t read_head(const struct census *census, const struct block *block, 
 	                                  : memory_read_some(census->objects->dump, block->start, words, size) / WORD;
 }
 
-static void look_inside(const struct census *census, const struct block *block)
-{
-	uint64_t words[CONTEXT_HEAD_WORDS];
-	size_t count = read_head(census, block, words, ARRAY_COUNT(words));
-
-	for (size_t i = census->mark_offset / WORD; i < count && i * WORD <= census->mark_offset + census->lead; i++)
-		if (i && words[i] == UINT64_MAX && words[i - 1] != UINT64_MAX)
-			context_has_signature(census->objects, block->start + i * WORD - census->mark_offset);
-}
-
 /*
  * A large context has a mapping of its own, beyond the bounds of any walk of a large heap, and next to large buffers
  * that may have run over it. An object and its PD that agree on the place still vouch for it.
@@ -85,7 +74,7 @@ static bool look_for_context(void *argument, const struct block *block)
 	struct census *census = argument;
 
 	if (block->size > census->mark_offset)
-		look_inside(census, block);
+		context_seek_in_block(census->objects, block);
 	else
 		look_behind(census, block);
 	return true;

@@ -82,7 +82,7 @@ struct strings process_environment(struct modules *modules)
 	struct symbol symbol;
 
 	/* setenv() moves the vector to the heap. */
-	if ((symbol_named(modules, NULL, "__environ", &symbol) &&
+	if ((symbol_named(modules, module_named(modules, "libc.so"), "__environ", &symbol) &&
 	     memory_word(modules->dump, symbol.start, &environment.start)) ||
 	    find_vectors(modules->dump, &arguments, &environment))
 		return read_strings(modules->dump, environment);
