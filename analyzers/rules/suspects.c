@@ -166,9 +166,12 @@ static void gather_from_use(struct triage *triage, const struct use *use)
 		if (!type || !call_argument(use->call, i, &value) || is_suspected(triage, value.value))
 			continue;
 
-		enum object_state state = object_examine(triage->objects, type, value.value, NULL)->state;
+		const struct object *object = object_examine(triage->objects, type, value.value, NULL);
+		/* Whatever lies where the expected type has its lock may read as taken. */
+		bool is_stuck_on_other_type = object->state == OBJECT_WRONG_TYPE && object->grade == CONFIRMED &&
+		                              !value.reread && wait_is_for_lock(wait_of(triage->objects, use->stack));
 
-		if (state != OBJECT_FREED && state != OBJECT_DAMAGED)
+		if (object->state != OBJECT_FREED && object->state != OBJECT_DAMAGED && !is_stuck_on_other_type)
 			continue;
 
 		struct path path = path_to_argument(triage->objects, use->calls, use->call, i);

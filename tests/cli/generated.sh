@@ -22,3 +22,6 @@ expect 'a block that may be a nameless RDMA object is not confirmed as plain hea
 	"$(score 1132 '"\(.truth) \(.wrongly_confirmed)"')" 'overwritten false'
 expect 'a variable that is not set yet does not give its type to the pointer left in it' \
 	"$(score 1655 '"\(.build)\(.verdict) \(.right)"')" '* dwarf null-handle true'
+expect 'exit() is known without its name' "$(score 2561 '"\(.fault) \(.build)\(.verdict) \(.right)"')" \
+	'destroyed-by-exit * static stripped teardown-race true'
+expect 'a call that spins in an object of another type' "$(score 2433 '"\(.verdict) \(.right)"')" 'wrong-type true'

@@ -1,8 +1,10 @@
 #include "analyzers/objects/threads/activity.h"
 
+#include "analyzers/objects/contexts.h"
 #include "analyzers/objects/threads/batches.h"
 
 #define MAX_EXIT_DEPTH 64
+#define MAX_EXIT_BYTES 64
 #define MAX_DEPENDENCY_DEPTH 3
 
 static void add_use(struct objects *objects, const struct stack *stack, const struct call *call, bool is_ahead)
@@ -41,6 +43,32 @@ static bool is_inside(const struct stack *stack, const struct symbol *function)
 	return false;
 }
 
+/* glibc's exit() is one call that never returns, with the address of its list of handlers and two flags that are set.
+ */
+static bool has_shape_of_exit(struct objects *objects, uint64_t pc)
+{
+	const struct term set = {NULL, 1};
+	struct code_range range;
+	const struct function *function =
+		function_range_at(objects->modules, pc, &range) && range.end - range.start <= MAX_EXIT_BYTES
+			? function_at(&objects->code, range.start)
+			: NULL;
+	const struct site *site = function && function->sites.count == 1 ? function->sites.items : NULL;
+
+	return site && function->results.count == 0 &&
+	       terms_equal(site->arguments[0], function_argument(function, 0)) && !site->arguments[1].node &&
+	       module_at(objects->modules, (uint64_t)site->arguments[1].offset) &&
+	       terms_equal(site->arguments[2], set) && terms_equal(site->arguments[3], set);
+}
+
+static bool is_inside_nameless_exit(struct objects *objects, const struct stack *stack)
+{
+	for (size_t i = 1; i < stack->frames.count && i < MAX_EXIT_DEPTH; i++)
+		if (has_shape_of_exit(objects, frame_lookup_pc(&stack->frames.items[i])))
+			return true;
+	return false;
+}
+
 const struct activity *activity_of(struct objects *objects, struct unwinder *unwinder)
 {
 	struct module *libc = module_named(objects->modules, "libc.so");
@@ -57,7 +85,8 @@ const struct activity *activity_of(struct objects *objects, struct unwinder *unw
 		const struct stack *stack = unwind_thread(unwinder, thread);
 
 		add_uses(objects, stack);
-		if (knows_exit && is_inside(stack, &exit_function))
+		if (knows_exit ? is_inside(stack, &exit_function)
+		               : !libc && verbs_are_linked_in(objects) && is_inside_nameless_exit(objects, stack))
 			LIST_PUSH(objects->arena, &activity->exiting, stack);
 	}
 	return activity;
