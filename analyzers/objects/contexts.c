@@ -155,6 +155,17 @@ bool context_was_unmapped(struct objects *objects, uint64_t address)
 	return context_had_own_mapping(objects, address) && memory_probe(objects->dump, address) == MEMORY_UNMAPPED;
 }
 
+bool context_was_mapped_over(struct objects *objects, uint64_t address)
+{
+	struct block block;
+	uint64_t word = 0;
+
+	/* A stale pointer to a variable has any place in its page. It does not lead to memory that was never used. */
+	memory_word(objects->dump, address, &word);
+	return word == 0 && context_had_own_mapping(objects, address) && !module_at(objects->modules, address) &&
+	       !heap_block_at(objects->heap, address, &block);
+}
+
 bool context_of_pd(struct objects *objects, const struct layout *layout, uint64_t holder, uint64_t *context)
 {
 	uint64_t pd;
@@ -173,7 +184,8 @@ bool context_may_have_been_at(struct objects *objects, uint64_t address, const s
 	if (context_of_pd(objects, layout, holder, &other) &&
 	    (other == address || context_has_signature(objects, other)))
 		return other == address;
-	if (context_was_unmapped(objects, address) || heap_was_trimmed_at(objects->heap, address))
+	if (context_was_unmapped(objects, address) || context_was_mapped_over(objects, address) ||
+	    heap_was_trimmed_at(objects->heap, address))
 		return true;
 	if (!is_data_pointer(objects->dump, address))
 		return false;

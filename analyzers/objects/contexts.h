@@ -17,6 +17,8 @@ bool context_has_signature(struct objects *objects, uint64_t address);
 bool context_had_own_mapping(struct objects *objects, uint64_t address);
 /* The same, with nothing mapped there now. */
 bool context_was_unmapped(struct objects *objects, uint64_t address);
+/* The same, with an unused part of another mapping there now. */
+bool context_was_mapped_over(struct objects *objects, uint64_t address);
 /* Whether the object at `holder` has a PD, and that PD's context. */
 bool context_of_pd(struct objects *objects, const struct layout *layout, uint64_t holder, uint64_t *context);
 /* Whether the `context` member of the object at `holder` may be intact, though there is no signature at `address`. */

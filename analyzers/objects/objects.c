@@ -188,28 +188,20 @@ static bool is_filled_from_before(struct objects *objects, const struct object *
 	       (value_as_text(objects->arena, first) || (is_context(object) && object->passed == 0));
 }
 
-/* The address may be one that free() unmapped, and that something else has mapped since. */
-static bool may_be_mapped_over(struct objects *objects, const struct object *object)
-{
-	return is_context(object) && !object->has_block && context_had_own_mapping(objects, object->address);
-}
-
 /* For an address that is mapped, but holds nothing of the object. */
 static void judge_absent(struct objects *objects, struct object *object)
 {
-	uint64_t word = 0;
-
-	/* A stale pointer to a variable has any place in its page. It does not lead to memory that was never used. */
-	memory_word(objects->dump, object->address, &word);
-	if (may_be_mapped_over(objects, object) && word == 0 && !module_at(objects->modules, object->address)) {
+	if (is_context(object) && context_was_mapped_over(objects, object->address)) {
 		ADD_EVIDENCE(objects, object,
 		             "0x%" PRIx64 " is %s. Its place in the page is that of a context in a block with a "
 		             "mapping of its own, which free() unmaps.",
 		             object->address, place_describe(objects, object->address));
 		conclude(object, OBJECT_FREED, LIKELY, "freed, and the address mapped again");
 	} else {
-		conclude(object, OBJECT_WILD,
-		         object->has_block || may_be_mapped_over(objects, object) ? LIKELY : CONFIRMED,
+		bool may_be_reused =
+			object->has_block || (is_context(object) && context_had_own_mapping(objects, object->address));
+
+		conclude(object, OBJECT_WILD, may_be_reused ? LIKELY : CONFIRMED,
 		         place_describe(objects, object->address));
 	}
 }

@@ -5,6 +5,7 @@
 #include "analyzers/objects/threads/activity.h"
 #include "analyzers/objects/threads/waits.h"
 #include "analyzers/trace/indexes.h"
+#include "base/text.h"
 #include "dump/memory.h"
 
 #define MAX_SUSPECTS 16
@@ -47,10 +48,18 @@ static void add_suspect(struct triage *triage, const struct stack *stack, const 
 	                           .bearing = bearing});
 }
 
-/* A value that was only read again may be newer than the call. Garbage or NULL there proves nothing. */
-static bool is_trustworthy(const struct step *step)
+/*
+ * A value that was only read again may be newer than the call. Garbage or NULL there proves nothing, unless free() has
+ * just refused what the call was to destroy.
+ */
+static bool is_trustworthy(const struct fault *fault, const struct api *api, const struct step *step)
 {
-	return !step->link->assumed || (step->object->state != OBJECT_NULL && step->object->state != OBJECT_WILD);
+	bool was_refused = api->role == API_DESTROYS && step->api == api &&
+	                   (text_starts_with(fault->message, "free(): invalid") ||
+	                    text_starts_with(fault->message, "munmap_chunk()"));
+
+	return !step->link->assumed ||
+	       (step->object->state != OBJECT_NULL && (step->object->state != OBJECT_WILD || was_refused));
 }
 
 /* The first argument, from the program's call inwards, with a bad link that the fault's own path has not met. */
@@ -64,7 +73,7 @@ static bool find_bad_argument(struct triage *triage, const struct calls *calls, 
 			if (!call->api->arguments[i])
 				continue;
 			*out = path_to_argument(triage->objects, calls, call, i);
-			if (has_suspect(out) && is_trustworthy(out->first_bad) &&
+			if (has_suspect(out) && is_trustworthy(&triage->fault, call->api, out->first_bad) &&
 			    !(has_suspect(seen) && out->first_bad->type && out->first_bad->type->is_owner) &&
 			    !passes_through(seen, out->first_bad->object))
 				return true;
@@ -167,11 +176,11 @@ static void gather_from_use(struct triage *triage, const struct use *use)
 			continue;
 
 		const struct object *object = object_examine(triage->objects, type, value.value, NULL);
-		/* Whatever lies where the expected type has its lock may read as taken. */
-		bool is_stuck_on_other_type = object->state == OBJECT_WRONG_TYPE && object->grade == CONFIRMED &&
-		                              !value.reread && wait_is_for_lock(wait_of(triage->objects, use->stack));
+		/* Such a call may spin for ever, on whatever lies where the expected type has its lock. */
+		bool is_other_type = object->state == OBJECT_WRONG_TYPE && object->grade == CONFIRMED &&
+		                     !value.reread && use->call->grade > POSSIBLE && !use->is_ahead;
 
-		if (object->state != OBJECT_FREED && object->state != OBJECT_DAMAGED && !is_stuck_on_other_type)
+		if (object->state != OBJECT_FREED && object->state != OBJECT_DAMAGED && !is_other_type)
 			continue;
 
 		struct path path = path_to_argument(triage->objects, use->calls, use->call, i);

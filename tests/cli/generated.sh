@@ -25,3 +25,4 @@ expect 'a variable that is not set yet does not give its type to the pointer lef
 expect 'exit() is known without its name' "$(score 2561 '"\(.fault) \(.build)\(.verdict) \(.right)"')" \
 	'destroyed-by-exit * static stripped teardown-race true'
 expect 'a call that spins in an object of another type' "$(score 2433 '"\(.verdict) \(.right)"')" 'wrong-type true'
+expect 'a constant that free() refuses is a wild handle' "$(score 3998 '"\(.verdict) \(.right)"')" 'wild-pointer true'
