@@ -51,10 +51,10 @@ static void doubt_holder(struct triage *triage, struct finding *finding, const s
 	}
 }
 
-static bool follows_cut_off_handle(const struct triage *triage, const struct suspect *suspect)
+static bool follows_cut_off_link(const struct triage *triage, const struct suspect *suspect)
 {
 	for (const struct step *step = suspect->path.items; step < suspect->step; step++)
-		if (step_is_handle(step) && step->object && step->object->state == OBJECT_UNREADABLE)
+		if (step->object && step->object->state == OBJECT_UNREADABLE)
 			return triage->dump->truncated;
 	return false;
 }
@@ -73,7 +73,7 @@ struct finding *finding_about(struct triage *triage, const char *class, const st
 	/* The part of a core that is cut off may hold an earlier bad link, or the thread that is clearing this one. */
 	if ((triage->dump->truncated &&
 	     (suspect->object->state == OBJECT_WILD || suspect->object->state == OBJECT_NULL)) ||
-	    follows_cut_off_handle(triage, suspect))
+	    follows_cut_off_link(triage, suspect))
 		finding->confidence = weaker(finding->confidence, LIKELY);
 	if (suspect->step->grade == POSSIBLE)
 		EVIDENCE(triage, finding,

@@ -122,7 +122,8 @@ Test(bad_input, truncated_core_gets_a_report_with_the_gap)
 
 	for (const char *const *fixture = WORDS(
 		     FIXTURE, "verbs/gcc-O2-stripped/cq-polled-after-idle-thread-destroyed-it",
-		     "verbs/gcc-O0-stripped/healthy-null-dereference", "verbs/gcc-O0-stripped/context-passed-as-pd");
+		     "verbs/gcc-O0-stripped/healthy-null-dereference", "verbs/gcc-O0-stripped/context-passed-as-pd",
+		     "verbs/gcc-O2-static-stripped/context-passed-as-pd");
 	     *fixture; fixture++) {
 		size_t size;
 		const char *core = read_file(fixture_file(*fixture, "core"), &size);
