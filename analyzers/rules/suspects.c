@@ -177,8 +177,11 @@ static void gather_from_use(struct triage *triage, const struct use *use)
 
 		const struct object *object = object_examine(triage->objects, type, value.value, NULL);
 		/* Such a call may spin for ever, on whatever lies where the expected type has its lock. */
-		bool is_other_type = object->state == OBJECT_WRONG_TYPE && object->grade == CONFIRMED &&
-		                     !value.reread && use->call->grade > POSSIBLE && !use->is_ahead;
+		bool is_other_type =
+			object->state == OBJECT_WRONG_TYPE && !value.reread && use->call->grade > POSSIBLE &&
+			!use->is_ahead &&
+			(object->grade == CONFIRMED ||
+		         (object->defects.count && wait_is_for_lock(wait_of(triage->objects, use->stack))));
 
 		if (object->state != OBJECT_FREED && object->state != OBJECT_DAMAGED && !is_other_type)
 			continue;

@@ -26,3 +26,4 @@ expect 'exit() is known without its name' "$(score 2561 '"\(.fault) \(.build)\(.
 	'destroyed-by-exit * static stripped teardown-race true'
 expect 'a call that spins in an object of another type' "$(score 2433 '"\(.verdict) \(.right)"')" 'wrong-type true'
 expect 'a constant that free() refuses is a wild handle' "$(score 3998 '"\(.verdict) \(.right)"')" 'wild-pointer true'
+expect "a wild handle that the program's own code follows" "$(score 4757 '"\(.verdict) \(.right)"')" 'wild-pointer true'

@@ -8,6 +8,7 @@
 #include "analyzers/objects/paths/dispatch.h"
 #include "analyzers/objects/paths/producers.h"
 #include "base/text.h"
+#include "dump/memory.h"
 #include "symbols/source.h"
 
 /* The first opinion stands, unless a later one has a better grade or names an RDMA object where it does not. */
@@ -114,8 +115,9 @@ static void deduce_from_origin(struct objects *objects, const struct step *paren
 	enum confidence grade;
 
 	step->made_by = producer_of(objects, step->link, &grade);
-	/* A NULL shows nothing of its type, so it is worth searching the module for who stores to its place. */
-	if (!step->made_by && !step->type_name && step->link->has_value && step->link->value == 0)
+	/* A pointer to nothing shows no type, so it is worth searching the module for who stores to its place. */
+	if (!step->made_by && !step->type_name && step->link->has_value && step->link->sightings.count &&
+	    memory_probe(objects->dump, step->link->value) == MEMORY_UNMAPPED)
 		step->made_by = producer_elsewhere(objects, parent ? parent->link : NULL, step->link, &grade);
 	if (step->made_by)
 		suggest(objects, step, step->made_by->result, NULL, grade);
