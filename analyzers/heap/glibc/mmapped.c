@@ -5,8 +5,10 @@
  */
 #include "analyzers/heap/glibc/glibc.h"
 #include "base/ranges.h"
+#include "dump/memory.h"
 
 #define FOREIGN_PAGE_LIMIT 8192
+#define PAGES_BETWEEN_SEEKS 16
 #define SCAN_PAGE_LIMIT 65536
 #define HUGE_PAGE_MARK UINT64_C(1)
 
@@ -66,6 +68,21 @@ static bool overflow_arrives_at(const struct dump *dump, uint64_t end)
 	       word_is_text(words[1]) && word_is_text(words[2]);
 }
 
+/* A hole in the file holds no header. Its pages still count, so that a copy without holes gives the same answers. */
+static uint64_t pass_hole(const struct dump *dump, struct mapping_scan *scan, uint64_t page)
+{
+	const struct segment *segment = dump_segment_at(dump, page);
+
+	if (!segment || scan->foreign_pages % PAGES_BETWEEN_SEEKS)
+		return page;
+
+	uint64_t end = memory_skip_hole(dump, page, segment->start + segment->present);
+	uint64_t pages = MIN((end - page) / dump->page_size, FOREIGN_PAGE_LIMIT - scan->foreign_pages);
+
+	scan->foreign_pages += pages;
+	return page + pages * dump->page_size;
+}
+
 /* False if it gave up before `address`. */
 static bool scan_past(struct glibc *glibc, struct mapping_scan *scan, const struct stretch *stretch, uint64_t address)
 {
@@ -93,6 +110,7 @@ static bool scan_past(struct glibc *glibc, struct mapping_scan *scan, const stru
 			LIST_PUSH(dump->arena, &scan->chunks, chunk);
 		} else {
 			scan->foreign_pages++;
+			next = next < stretch->end ? pass_hole(dump, scan, next) : next;
 		}
 		scan->cursor = next;
 	}
