@@ -158,11 +158,12 @@ bool context_was_unmapped(struct objects *objects, uint64_t address)
 bool context_was_mapped_over(struct objects *objects, uint64_t address)
 {
 	struct block block;
-	uint64_t word = 0;
+	const struct segment *segment = dump_segment_at(objects->dump, address);
+	uint64_t word;
+	/* A stale pointer to a variable has any place in its page, but leads to no guard page or unused memory. */
+	bool is_unused = (segment && !segment->readable) || (memory_word(objects->dump, address, &word) && word == 0);
 
-	/* A stale pointer to a variable has any place in its page. It does not lead to memory that was never used. */
-	memory_word(objects->dump, address, &word);
-	return word == 0 && context_had_own_mapping(objects, address) && !module_at(objects->modules, address) &&
+	return is_unused && context_had_own_mapping(objects, address) && !module_at(objects->modules, address) &&
 	       !heap_block_at(objects->heap, address, &block);
 }
 

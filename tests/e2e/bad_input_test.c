@@ -144,6 +144,25 @@ Test(bad_input, truncated_core_gets_a_report_with_the_gap)
 }
 
 /* With no notes there are no threads, so a refusal is as good as a report. Either must say what happened. */
+/* Unused memory at a closed context's address is evidence. Memory that was not dumped is none. */
+Test(bad_input, undumped_context_is_not_taken_for_one_that_was_mapped_over)
+{
+	size_t size;
+	const char *fixture = "verbs/gcc-O2-stripped/mapped-context-closed-and-mapped-over";
+	char *core = (char *)read_file(fixture_file(fixture, "core"), &size);
+	uint64_t context = strtoull(string_at(fixture_truth(fixture), "object.address"), NULL, 16);
+	Elf64_Phdr *segment = (void *)(core + ((const Elf64_Ehdr *)core)->e_phoff);
+
+	while (segment->p_type != PT_LOAD || context - segment->p_vaddr >= segment->p_memsz)
+		segment++;
+	segment->p_flags = PF_R;
+	segment->p_filesz = 0;
+
+	json_t *report = triage_json(fixture, WORDS(write_scratch_file("core", core, size)));
+
+	cr_expect_str_neq(string_at(report, "verdict.class"), "use-after-free");
+}
+
 Test(bad_input, core_cut_before_its_notes_is_called_truncated)
 {
 	for (const char *const *fixture = WORDS(FIXTURE, "verbs/gcc-O2-stripped-gcore/ah-destroyed-twice"); *fixture;
