@@ -30,6 +30,13 @@ endforeach()
 
 add_test(NAME generated COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/generated.sh $<TARGET_FILE:rdmacore-triage> ${PROJECT_BINARY_DIR})
 
+add_executable(nameless-cm nameless_cm.c)
+target_link_libraries(nameless-cm PRIVATE fixture_options rdmacm ibverbs nl-route-3 nl-3)
+target_compile_options(nameless-cm PRIVATE -O2)
+target_link_options(nameless-cm PRIVATE -static -s)
+add_test(NAME nameless-cm COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/nameless-cm.sh $<TARGET_FILE:rdmacore-triage>
+                                  $<TARGET_FILE:nameless-cm>)
+
 add_test(NAME progress COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/progress.sh $<TARGET_FILE:rdmacore-triage>
                                $<TARGET_FILE:objects-gcc-O2-stripped> $<TARGET_FILE:fake-mlx5>)
 

@@ -20,6 +20,7 @@ struct command {
 		RDMA_USER_CM_CMD_##number, sizeof(struct rdma_ucm_##body), call                                        \
 	}
 
+/* A call may send a later row's command on the way to its own. */
 static const struct command commands[] = {
 	COMMAND(GET_EVENT, get_event, "rdma_get_cm_event"),
 	COMMAND(DESTROY_ID, destroy_id, "rdma_destroy_id"),
@@ -153,6 +154,7 @@ static const char *owner_of_descriptor(struct objects *objects, const struct fun
 const struct api *api_of_cm_function(struct objects *objects, uint64_t entry)
 {
 	const struct function *function = cm_is_linked_in(objects) ? small_function_at(objects, entry) : NULL;
+	const struct command *best = NULL;
 
 	for (size_t i = 0; function && i < function->sites.count; i++) {
 		const struct site *site = &function->sites.items[i];
@@ -160,8 +162,8 @@ const struct api *api_of_cm_function(struct objects *objects, uint64_t entry)
 		const struct command *command = owner ? command_sent(objects, function, site) : NULL;
 		const struct api *api = command ? api_named(command->call) : NULL;
 
-		if (api && text_equal(api->arguments[0], owner))
-			return api;
+		if (api && text_equal(api->arguments[0], owner) && (!best || command < best))
+			best = command;
 	}
-	return NULL;
+	return best ? api_named(best->call) : NULL;
 }
