@@ -72,7 +72,13 @@ const char *text_nearest(const char *typed, const char *const *words, size_t cou
 
 uint64_t text_hash(const char *string)
 {
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+	return text_hash_within(0, string);
+}
+
+/* FNV-1a */
+uint64_t text_hash_within(uint64_t scope, const char *string)
+{
+	uint64_t hash = scope ^ UINT64_C(0xcbf29ce484222325);
 
 	for (; *string; string++)
 		hash = (hash ^ (uint8_t)*string) * UINT64_C(0x100000001b3);

@@ -18,5 +18,7 @@ size_t text_distance(const char *typed, const char *word);
 const char *text_nearest(const char *typed, const char *const *words, size_t count);
 /* For a map's key. The string must not be NULL. */
 uint64_t text_hash(const char *string);
+/* The same for a name within the scope that has this hash. */
+uint64_t text_hash_within(uint64_t scope, const char *string);
 
 #endif

@@ -13,11 +13,10 @@
 #define MAX_CONTEXTS 64
 #define MALLOC_HEADER 16
 /* verbs_context grows at its front, so these bound where the ibv_context lies in it in any release. */
-#define SEARCH_BLOCKS 20000
-/* As far into a block as the mark of any context lies. */
-#define CONTEXT_HEAD_WORDS 160
 #define MIN_CONTEXT_LEAD 128
 #define MAX_CONTEXT_LEAD 768
+/* As far into a block as the mark of any context lies. */
+#define CONTEXT_HEAD_WORDS 160
 
 struct contexts {
 	struct addresses known;
@@ -250,7 +249,8 @@ const struct addresses *contexts_known(struct objects *objects)
 	    context_member_offset(objects, "context.abi_compat", &search.mark_offset)) {
 		contexts->searched = true;
 		/* A small heap is quicker to walk than the rest of the memory is to read. */
-		if (!heap_each_block(objects->heap, SEARCH_BLOCKS, visit_block, &search) || contexts->known.count == 0)
+		if (!heap_each_block(objects->heap, SMALL_HEAP_BLOCKS, visit_block, &search) ||
+		    contexts->known.count == 0)
 			memory_find_words(objects->dump, UINT64_MAX, UINT64_MAX, SEARCH_BUDGET, visit_mark, &search);
 	}
 	return &contexts->known;

@@ -7,6 +7,14 @@
 
 const struct family *const families[] = {&verbs_family, &cm_family, &umad_family, &mlx5_family, &dpdk_family, NULL};
 
+const char *api_role_word(enum api_role role)
+{
+	static const char *const words[] = {
+		[API_USES] = "uses", [API_CREATES] = "creates", [API_DESTROYS] = "destroys"};
+
+	return words[role];
+}
+
 const struct object_type *object_type_named(const char *name)
 {
 	/* An extended handle begins with its base type. */

@@ -113,6 +113,9 @@ extern const struct family dpdk_family;
 /* NULL-terminated. */
 extern const struct family *const families[];
 
+/* "uses", "creates" or "destroys". */
+const char *api_role_word(enum api_role role);
+
 /* Both accept NULL. Symbol names may carry a static build's prefix and version suffix. */
 const struct object_type *object_type_named(const char *name);
 const struct api *api_named(const char *symbol);

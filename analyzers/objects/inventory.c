@@ -10,7 +10,6 @@
 #define MAX_CANDIDATES ((size_t)1 << 17)
 #define SEARCH_BUDGET ((uint64_t)128 << 20)
 #define MAX_ORPHANS 4096
-#define SMALL_HEAP_BLOCKS 20000
 #define MALLOC_HEADER 16
 #define WORD sizeof(uint64_t)
 /* As far into a block as the `context` member of any object lies. */

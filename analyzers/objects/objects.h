@@ -12,6 +12,9 @@ struct addresses {
 	LIST_MEMBERS(uint64_t);
 };
 
+/* A heap with fewer blocks costs little to walk. */
+#define SMALL_HEAP_BLOCKS 20000
+
 struct objects {
 	struct arena *arena;
 	const struct dump *dump;

@@ -51,11 +51,11 @@ static void doubt_holder(struct triage *triage, struct finding *finding, const s
 	}
 }
 
-static bool follows_cut_off_link(const struct triage *triage, const struct suspect *suspect)
+static bool follows_unread_link(const struct suspect *suspect)
 {
 	for (const struct step *step = suspect->path.items; step < suspect->step; step++)
 		if (step->object && step->object->state == OBJECT_UNREADABLE)
-			return triage->dump->truncated;
+			return true;
 	return false;
 }
 
@@ -71,9 +71,8 @@ struct finding *finding_about(struct triage *triage, const char *class, const st
 		LIST_PUSH(triage->arena, &finding->evidence, *evidence);
 	doubt_holder(triage, finding, suspect);
 	/* The part of a core that is cut off may hold an earlier bad link, or the thread that is clearing this one. */
-	if ((triage->dump->truncated &&
-	     (suspect->object->state == OBJECT_WILD || suspect->object->state == OBJECT_NULL)) ||
-	    follows_cut_off_link(triage, suspect))
+	if (triage->dump->truncated && (suspect->object->state == OBJECT_WILD ||
+	                                suspect->object->state == OBJECT_NULL || follows_unread_link(suspect)))
 		finding->confidence = weaker(finding->confidence, LIKELY);
 	if (suspect->step->grade == POSSIBLE)
 		EVIDENCE(triage, finding,

@@ -260,6 +260,15 @@ const struct function *function_at(struct code *code, uint64_t entry)
 	return function->flow ? function : NULL;
 }
 
+const struct function *small_function_at(struct code *code, uint64_t entry, uint64_t limit)
+{
+	struct code_range range;
+
+	if (!function_range_at(code->modules, entry, &range) || range.start != entry || range.end - entry > limit)
+		return NULL;
+	return function_at(code, entry);
+}
+
 const struct flow_state *function_state_at(const struct function *function, uint64_t pc)
 {
 	struct flow *flow = function->flow;

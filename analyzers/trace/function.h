@@ -91,6 +91,8 @@ struct code {
 
 /* NULL when the code is not at hand, or too large or tangled to follow. */
 const struct function *function_at(struct code *code, uint64_t entry);
+/* The same, but also NULL unless a function of at most `limit` bytes starts at `entry`. */
+const struct function *small_function_at(struct code *code, uint64_t entry, uint64_t limit);
 /* The state before the instruction that covers `pc`; NULL if that cannot be reached from the entry. */
 const struct flow_state *function_state_at(const struct function *function, uint64_t pc);
 const struct site *function_site_at(const struct function *function, uint64_t pc);

@@ -156,7 +156,7 @@ const struct backtrace *backtrace_parse(struct arena *arena, const char *name, c
 		size_t frames = 0, detail = 0;
 
 		EACH (channel, &channels) {
-			struct scanned scanned = scan_channel(arena, *channel, (*channel)->text.items);
+			struct scanned scanned = scan_channel(arena, *channel);
 
 			frames += scanned.frame_count;
 			detail += scanned.detail;

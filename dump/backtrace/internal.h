@@ -55,6 +55,6 @@ struct scanned {
 	size_t detail; /* how much was understood, to choose between two readings */
 };
 
-struct scanned scan_channel(struct arena *arena, const struct channel *channel, const char *text);
+struct scanned scan_channel(struct arena *arena, const struct channel *channel);
 
 #endif

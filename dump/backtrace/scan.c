@@ -275,8 +275,9 @@ static void finish(struct scanner *scanner)
 	}
 }
 
-struct scanned scan_channel(struct arena *arena, const struct channel *channel, const char *text)
+struct scanned scan_channel(struct arena *arena, const struct channel *channel)
 {
+	const char *text = channel->text.items;
 	struct scanner scanner = {.arena = arena,
 	                          .process = {.label = channel->label, .pid = channel->pid},
 	                          .form = FORM_GLIBC,

@@ -37,19 +37,9 @@ bool die_follow(Dwarf_Die *die, unsigned int attribute, Dwarf_Die *out)
 	return dwarf_formref_die(dwarf_attr(die, attribute, &reference), out);
 }
 
-/* FNV-1a */
-static uint64_t hash_name(uint64_t scope, const char *name)
-{
-	uint64_t hash = scope ^ UINT64_C(0xcbf29ce484222325);
-
-	for (; *name; name++)
-		hash = (hash ^ (unsigned char)*name) * UINT64_C(0x100000001b3);
-	return hash;
-}
-
 static struct namesakes *namesakes_of(const struct dwarf_index *index, const char *name, uint64_t *key)
 {
-	for (*key = hash_name(0, name);; ++*key) {
+	for (*key = text_hash(name);; ++*key) {
 		struct namesakes *namesakes = map_get(&index->by_name, *key);
 
 		if (!namesakes || strcmp(namesakes->first->name, name) == 0)
@@ -139,7 +129,7 @@ static void index_scope(struct dwarf_index *index, Dwarf_Die *parent, uint64_t s
 			const char *name = dwarf_diename(&die);
 
 			if (is_struct || !text_among(name, library_namespaces))
-				index_scope(index, &die, hash_name(scope, name ? name : ""), depth_left - 1);
+				index_scope(index, &die, text_hash_within(scope, name ? name : ""), depth_left - 1);
 		}
 	}
 }

@@ -49,16 +49,6 @@ static bool cm_is_linked_in(struct objects *objects)
 	return objects->cm_commands->linked_in;
 }
 
-static const struct function *small_function_at(struct objects *objects, uint64_t entry)
-{
-	struct code_range range;
-
-	return function_range_at(objects->modules, entry, &range) && range.start == entry &&
-	                       range.end - entry <= MAX_FUNCTION_BYTES
-	               ? function_at(&objects->code, entry)
-	               : NULL;
-}
-
 /* The constant that was last put in the first four bytes at `address` before the site. */
 static bool constant_stored_at(const struct function *function, const struct site *site, struct term address,
                                uint32_t *constant)
@@ -115,7 +105,9 @@ static const struct command *command_sent(struct objects *objects, const struct 
 {
 	const struct command *command = command_written(function, site);
 	const struct function *helper =
-		command || site->target.node ? NULL : small_function_at(objects, (uint64_t)site->target.offset);
+		command || site->target.node
+			? NULL
+			: small_function_at(&objects->code, (uint64_t)site->target.offset, MAX_FUNCTION_BYTES);
 
 	for (size_t i = 0; helper && !command && i < helper->sites.count; i++)
 		if (terms_equal(without_narrowing(helper->sites.items[i].arguments[0]), function_argument(helper, 0)))
@@ -153,7 +145,8 @@ static const char *owner_of_descriptor(struct objects *objects, const struct fun
 
 const struct api *api_of_cm_function(struct objects *objects, uint64_t entry)
 {
-	const struct function *function = cm_is_linked_in(objects) ? small_function_at(objects, entry) : NULL;
+	const struct function *function =
+		cm_is_linked_in(objects) ? small_function_at(&objects->code, entry, MAX_FUNCTION_BYTES) : NULL;
 	const struct command *best = NULL;
 
 	for (size_t i = 0; function && i < function->sites.count; i++) {

@@ -125,13 +125,7 @@ static struct pattern table_pattern(struct objects *objects, const struct site *
 /* An unoptimised build's copy of an inline verb, or a verb of a stripped static libibverbs. */
 static struct pattern wrapper_pattern(struct objects *objects, uint64_t entry)
 {
-	struct code_range range;
-
-	if (!function_range_at(objects->modules, entry, &range) || range.start != entry ||
-	    range.end - entry > MAX_WRAPPER_BYTES)
-		return (struct pattern){0};
-
-	const struct function *function = function_at(&objects->code, entry);
+	const struct function *function = small_function_at(&objects->code, entry, MAX_WRAPPER_BYTES);
 
 	for (size_t i = 0; function && i < function->sites.count; i++) {
 		const struct site *site = &function->sites.items[i];

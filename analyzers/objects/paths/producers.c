@@ -17,16 +17,14 @@ static const struct api *api_behind(struct objects *objects, const struct functi
 static const struct api *api_of_result(struct objects *objects, const struct site *site, int depth)
 {
 	const struct api *api = site_api(objects, site);
-	uint64_t entry = (uint64_t)site->target.offset;
-	struct code_range range;
 
 	if (api)
 		return api->result ? api : NULL;
-	if (depth == 0 || site->target.node || !function_range_at(objects->modules, entry, &range) ||
-	    range.start != entry || range.end - entry > MAX_WRAPPER_BYTES)
+	if (depth == 0 || site->target.node)
 		return NULL;
 
-	const struct function *wrapper = function_at(&objects->code, entry);
+	const struct function *wrapper =
+		small_function_at(&objects->code, (uint64_t)site->target.offset, MAX_WRAPPER_BYTES);
 
 	for (size_t i = 0; wrapper && !api && i < wrapper->results.count; i++)
 		api = api_behind(objects, wrapper, wrapper->results.items[i], depth - 1);

@@ -8,8 +8,6 @@
 
 #define MAX_NAMED_DESCRIPTORS 4
 
-static const char *const role_names[] = {[API_USES] = "uses", [API_CREATES] = "creates", [API_DESTROYS] = "destroys"};
-
 static const char *descriptors_in_words(struct triage *triage, const struct wait *wait)
 {
 	const char *text = wait->descriptor_count == 1 ? " on descriptor" : " on descriptors";
@@ -100,7 +98,7 @@ static const char *describe_call(struct triage *triage, const struct use *use, s
 		if (role == API_USES && call->api->role == API_DESTROYS && call->api->slot)
 			role = API_DESTROYS;
 	thread->call = api->name;
-	thread->role = role_names[role];
+	thread->role = api_role_word(role);
 	if (use->has_handle && api->takes_port)
 		return SAY(triage, "in %s on umad port %d", api->name, (int)use->handle);
 	if (use->has_handle && use->type) {

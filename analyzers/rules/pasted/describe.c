@@ -77,8 +77,6 @@ static struct report_frame describe_frame(struct triage *triage, struct map *mod
 
 static void describe_stack(struct triage *triage, struct map *modules, const struct pasted_stack *stack)
 {
-	static const char *const roles[] = {
-		[API_USES] = "uses", [API_CREATES] = "creates", [API_DESTROYS] = "destroys"};
 	const struct api *call = pasted_call(triage->arena, stack);
 	struct pasted_handles handles = pasted_handles(triage->arena, stack);
 	struct report_thread thread = {.tid = stack->tid, .took_no_signal = stack != triage->pasted->stack};
@@ -89,7 +87,7 @@ static void describe_stack(struct triage *triage, struct map *modules, const str
 		thread.incomplete = "the text leaves out frames, so these are numbered anew";
 	if (call) {
 		thread.call = call->name;
-		thread.role = roles[call->role];
+		thread.role = api_role_word(call->role);
 		thread.activity = SAY(triage, "in %s", call->name);
 	}
 	if (call && handles.count && text_equal(handles.items->type->name, call->arguments[0])) {
