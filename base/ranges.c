@@ -10,14 +10,6 @@ static int compare_starts(const void *a, const void *b)
 	return (first > second) - (first < second);
 }
 
-static int compare_with_range(const void *key, const void *element)
-{
-	uint64_t address = *(const uint64_t *)key;
-	const uint64_t *bounds = element;
-
-	return address < bounds[0] ? -1 : address >= bounds[1];
-}
-
 void ranges_sort(void *items, size_t count, size_t size)
 {
 	if (count)
@@ -26,5 +18,19 @@ void ranges_sort(void *items, size_t count, size_t size)
 
 const void *ranges_find(const void *items, size_t count, size_t size, uint64_t address)
 {
-	return count ? bsearch(&address, items, count, size, compare_with_range) : NULL;
+	const char *candidate = items;
+
+	if (count == 0)
+		return NULL;
+	/* Unlike bsearch(), this has no branch that depends on the address, and every read of memory comes here. */
+	for (; count > 1; count -= count / 2) {
+		const char *middle = candidate + count / 2 * size;
+
+		if (*(const uint64_t *)middle <= address)
+			candidate = middle;
+	}
+
+	const uint64_t *bounds = (const uint64_t *)candidate;
+
+	return address >= bounds[0] && address < bounds[1] ? bounds : NULL;
 }

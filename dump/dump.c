@@ -212,7 +212,14 @@ struct dump *dump_open(struct arena *arena, const char *path, struct error *erro
 
 const struct segment *dump_segment_at(const struct dump *dump, uint64_t address)
 {
-	return RANGES_FIND(&dump->segments, address);
+	const struct segment *segment = dump->memory->latest;
+
+	/* Most addresses lie in the segment of the one before. */
+	if (!segment || address < segment->start || address >= segment->end)
+		segment = RANGES_FIND(&dump->segments, address);
+	if (segment)
+		dump->memory->latest = segment;
+	return segment;
 }
 
 uint64_t dump_untagged(const struct dump *dump, uint64_t pointer)

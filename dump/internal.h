@@ -14,8 +14,10 @@ struct backing {
 
 struct memory {
 	struct core_file *file;
+	const struct segment *latest; /* that was found, or NULL */
 	LIST(struct backing) backings;
 	bool backings_sorted;
+	struct expected_search *expected; /* or NULL */
 };
 
 /* Adds what one PT_NOTE holds to the dump, as far as the file goes. */

@@ -6,8 +6,6 @@
 #include "base/ranges.h"
 #include "dump/internal.h"
 
-#define SEARCH_WORDS 8192
-
 /* A run of bytes that all have one status and one source. */
 struct extent {
 	enum memory_status status;
@@ -155,69 +153,4 @@ uint64_t memory_skip_hole(const struct dump *dump, uint64_t address, uint64_t en
 	uint64_t hole = core_file_next_data(dump->memory->file, extent.file_offset) - extent.file_offset;
 
 	return address + MIN(hole - hole % sizeof(uint64_t), end - address);
-}
-
-/* One run of memory_find_words(). */
-struct word_search {
-	uint64_t low;
-	uint64_t high;
-	uint64_t budget;
-	bool (*visit)(void *context, uint64_t address, uint64_t value);
-	void *context;
-};
-
-static bool search_words(const struct word_search *search, uint64_t address, const uint64_t *words, size_t count)
-{
-	uint64_t low = search->low;
-	uint64_t width = search->high - low;
-
-	/* Much of a core is memory that was cleared and never used. */
-	if (low > 0 && words[0] == 0 && memcmp(words, words + 1, (count - 1) * sizeof(*words)) == 0)
-		return true;
-#pragma GCC unroll 8
-	for (size_t i = 0; i < count; i++)
-		if (words[i] - low <= width && !search->visit(search->context, address + i * sizeof(*words), words[i]))
-			return false;
-	return true;
-}
-
-static bool search_segment(struct word_search *search, struct core_file *file, const struct segment *segment)
-{
-	uint64_t words[SEARCH_WORDS];
-
-	for (uint64_t at = 0; at + sizeof(words[0]) <= segment->present;) {
-		uint64_t hole = core_file_next_data(file, segment->file_offset + at) - (segment->file_offset + at);
-
-		if (search->low > 0 && hole >= sizeof(words[0])) {
-			at += hole - hole % sizeof(words[0]);
-			continue;
-		}
-
-		size_t count = MIN(SEARCH_WORDS, (segment->present - at) / sizeof(words[0]));
-		size_t size = count * sizeof(words[0]);
-
-		if (size > search->budget || !core_file_read(file, segment->file_offset + at, words, size))
-			return false;
-		if (!search_words(search, segment->start + at, words, count))
-			return false;
-		search->budget -= size;
-		at += size;
-	}
-	return true;
-}
-
-bool memory_find_words(const struct dump *dump, uint64_t low, uint64_t high, uint64_t budget,
-                       bool (*visit)(void *context, uint64_t address, uint64_t value), void *context)
-{
-	static const uint64_t sizes[] = {0, UINT64_C(2) << 20, UINT64_C(32) << 20, UINT64_MAX};
-	struct word_search search = {low, high, budget, visit, context};
-
-	for (size_t i = 1; i < ARRAY_COUNT(sizes); i++)
-		EACH (segment, &dump->segments) {
-			if (!segment->writable || segment->present <= sizes[i - 1] || segment->present > sizes[i])
-				continue;
-			if (!search_segment(&search, dump->memory->file, segment))
-				return false;
-		}
-	return true;
 }

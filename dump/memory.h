@@ -43,12 +43,28 @@ void memory_back_with_file(const struct dump *dump, uint64_t start, const void *
 /* The first aligned address from `address` on that is not in a hole of a sparse core; at most `end`, in one segment. */
 uint64_t memory_skip_hole(const struct dump *dump, uint64_t address, uint64_t end);
 
+/* Some words of a segment. They last until the visitor returns. */
+struct memory_piece {
+	uint64_t address;
+	const uint64_t *words;
+	size_t count; /* never 0 */
+};
+
+/*
+ * Calls `visit` for each piece of what the core holds of the segment, but for its holes, until it returns false. True if
+ * all was visited. What the visitor reads from its piece with the functions above costs nothing, then or soon after.
+ */
+bool memory_each_piece(const struct dump *dump, const struct segment *segment,
+                       bool (*visit)(void *context, const struct memory_piece *piece), void *context);
+
 /*
  * Calls `visit` for each aligned word in writable dumped memory whose value is in [low, high], until it returns false
  * or `budget` bytes have been read. Large segments come last, so that one heap does not use up the budget. Holes in a
- * sparse core cost nothing. True if all was searched.
+ * sparse core cost nothing, and their zeros are not found. True if all was searched.
  */
 bool memory_find_words(const struct dump *dump, uint64_t low, uint64_t high, uint64_t budget,
                        bool (*visit)(void *context, uint64_t address, uint64_t value), void *context);
+/* Says that a search within [low, high] is coming, so that any pass over memory before then can do its reading too. */
+void memory_expect_search(const struct dump *dump, uint64_t low, uint64_t high);
 
 #endif

@@ -1,6 +1,7 @@
 /* A module as the loader laid it out: headers, notes, dynamic section and contents, from its binary or from the core.
  */
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/text.h"
 #include "dump/memory.h"
@@ -45,28 +46,36 @@ bool program_headers_bias(const struct program_headers *headers, uint64_t start,
 
 void module_set_headers(struct module *module, const struct program_headers *headers)
 {
+	uint64_t page_size = module->files->dump->page_size;
+
 	module->files->headers = *headers;
+	module->files->has_holes = false;
 	module->end = module->start + 1;
 	EACH (header, headers) {
-		uint64_t end = module->bias + header->p_vaddr + header->p_memsz;
-		if (header->p_type == PT_LOAD && end > module->end)
-			module->end = end;
+		uint64_t start = module->bias + header->p_vaddr;
+		uint64_t end = start + header->p_memsz;
+
+		if (header->p_type != PT_LOAD)
+			continue;
+		if (start / page_size > (module->end - 1) / page_size + 1)
+			module->files->has_holes = true;
+		module->end = MAX(module->end, end);
 	}
 }
 
 /* Whether a segment lies below the address and another above, and none shares its page. */
 static bool is_between_segments(const struct module *module, uint64_t address)
 {
-	uint64_t page_size = module->files->dump->page_size;
-	uint64_t page = (address - module->bias) / page_size;
+	uint64_t page_mask = ~(module->files->dump->page_size - 1);
+	uint64_t page = (address - module->bias) & page_mask;
 	bool has_below = false, has_above = false;
 
 	EACH (header, &module->files->headers) {
 		if (header->p_type != PT_LOAD || !header->p_memsz)
 			continue;
-		if (page < header->p_vaddr / page_size)
+		if (page < (header->p_vaddr & page_mask))
 			has_above = true;
-		else if (page > (header->p_vaddr + header->p_memsz - 1) / page_size)
+		else if (page > header->p_vaddr + header->p_memsz - 1)
 			has_below = true;
 		else
 			return false;
@@ -78,7 +87,7 @@ bool module_covers(const struct module *module, uint64_t address)
 {
 	if (address < module->start || address >= module->end)
 		return false;
-	if (!is_between_segments(module, address))
+	if (!module->files->has_holes || !is_between_segments(module, address))
 		return true;
 
 	/* The loader keeps a library's holes mapped. The kernel leaves those of the program and the loader free. */

@@ -21,6 +21,7 @@ struct module_files {
 	const struct dump *dump;
 	struct program_headers headers; /* the binary's, or else the core's copy */
 	bool headers_in_core;
+	bool has_holes; /* whole pages between its segments */
 	uint64_t reach; /* the highest end of this module and of those before it in the list */
 	struct elf_file *binary;
 	const char *loaded_as;    /* the loader's name for it, which is often a link; or NULL */

@@ -11,9 +11,6 @@
 #include "analyzers/model/library.h"
 #include "analyzers/model/store/store.h"
 
-/* No type is larger. This spares looking up the layout of an object that is far from the address. */
-#define MAX_OBJECT_SIZE ((uint64_t)64 << 10)
-
 static bool entry_covers(struct explorer *explorer, const struct entry *entry, uint64_t address)
 {
 	if (!entry->address || address - entry->address >= MAX_OBJECT_SIZE)

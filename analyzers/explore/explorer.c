@@ -1,6 +1,8 @@
 /* Makes an explorer, and gathers all that is known about an address. */
 #include "analyzers/explore/explorer.h"
 
+#include <sys/param.h>
+
 #include "analyzers/libraries/dpdk/pools/pools.h"
 #include "analyzers/libraries/verbs/verbs.h"
 #include "analyzers/model/chains/suspects.h"
@@ -82,6 +84,22 @@ static void find_region(struct process *process, struct explanation *out)
 		entry_read(process, owner, "lkey", &out->lkey) && entry_read(process, owner, "rkey", &out->rkey);
 }
 
+/*
+ * The thing's extent is known only after the store's pass over all memory. That pass can still find the pointers to it,
+ * if it looks for all that may turn out to be such.
+ */
+static void expect_referrers(struct process *process, const struct explanation *known)
+{
+	uint64_t start = known->address - MIN(known->address, MAX_OBJECT_SIZE);
+	uint64_t end = known->address + MIN(UINT64_MAX - known->address, MAX_OBJECT_SIZE);
+
+	if (known->has_block && known->block.state == BLOCK_IN_USE) {
+		start = MIN(start, known->block.start);
+		end = MAX(end, known->block.start + known->block.size);
+	}
+	memory_expect_search(process->dump, start, end);
+}
+
 struct explanation explore_address(struct explorer *explorer, uint64_t address)
 {
 	struct process *process = explorer->process;
@@ -97,6 +115,7 @@ struct explanation explore_address(struct explorer *explorer, uint64_t address)
 
 	find_symbol(process, &out);
 	find_block_or_stack(process, &out);
+	expect_referrers(process, &out);
 	out.has_enclosure = enclosure_at(explorer, address, &out.enclosure);
 	out.element = element_fields(process, address);
 	find_region(process, &out);

@@ -5,6 +5,9 @@
 #include "analyzers/explore/explore.h"
 #include "analyzers/model/chains/path.h"
 
+/* No type of the store is larger. */
+#define MAX_OBJECT_SIZE ((uint64_t)64 << 10)
+
 struct explorer {
 	struct process *process;
 	struct arena *arena;

@@ -215,13 +215,27 @@ bool heap_has_more_blocks_than(struct heap *heap, size_t limit)
 	return scan.stopped;
 }
 
+/* NULL in a process that has none. */
+static void *hugepage_heap(struct heap *heap)
+{
+	size_t index = 0;
+
+	while (allocators[index] != &rte_malloc_allocator)
+		index++;
+	return state_of(heap, index);
+}
+
+bool heap_hugepage_block_at(struct heap *heap, uint64_t address, struct block *out)
+{
+	return hugepage_heap(heap) && rte_malloc_allocator.block_at(hugepage_heap(heap), address, out);
+}
+
 bool heap_each_hugepage_block(struct heap *heap, size_t limit, bool (*visit)(void *context, const struct block *block),
                               void *context)
 {
 	struct block_scan scan = {.visit = visit, .context = context, .remaining = limit};
 
-	for (size_t i = 0; i < ARRAY_COUNT(allocators); i++)
-		if (allocators[i] == &rte_malloc_allocator && state_of(heap, i))
-			allocators[i]->each_block(heap->states[i], &scan);
+	if (hugepage_heap(heap))
+		rte_malloc_allocator.each_block(hugepage_heap(heap), &scan);
 	return !scan.stopped && !scan.incomplete;
 }

@@ -15,7 +15,7 @@ enum block_state {
 };
 
 struct block {
-	const char *allocator; /* for display only: "glibc", "jemalloc", "tcmalloc" or "rte_malloc" */
+	const char *allocator; /* for display only: "glibc", "rte_malloc", ... */
 	enum block_state state;
 	uint64_t start;  /* what the allocator returned; a free block may have merged with its neighbours since */
 	uint64_t size;   /* usable bytes; 0 when the header is damaged or cannot be found */
@@ -80,7 +80,9 @@ bool heap_has_more_blocks_than(struct heap *heap, size_t limit);
  */
 bool heap_each_block(struct heap *heap, size_t limit, bool (*visit)(void *context, const struct block *block),
                      void *context);
-/* The same for the elements of DPDK's rte_malloc alone. */
+
+/* These two know only the elements of DPDK's rte_malloc. */
+bool heap_hugepage_block_at(struct heap *heap, uint64_t address, struct block *out);
 bool heap_each_hugepage_block(struct heap *heap, size_t limit, bool (*visit)(void *context, const struct block *block),
                               void *context);
 

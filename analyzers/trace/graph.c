@@ -9,6 +9,7 @@
 #include "dump/memory.h"
 
 #define MAX_CODE_BYTES ((uint64_t)256 * 1024)
+#define USUAL_INSTRUCTION_SIZE 3 /* or a little more */
 #define MAX_PARTS 8
 #define MAX_TABLE_ENTRIES 4096
 #define MAX_SWITCH_EDGES 65536
@@ -92,6 +93,13 @@ static bool decode_part(struct builder *builder, struct code_range part)
 
 	if (!memory_ok(memory_read(dump, part.start, bytes, size)))
 		return false;
+	/* Lifted instructions are large, so the copies that a growing list leaves behind would cost as much again. */
+	if (!builder->graph->instructions.capacity) {
+		size_t room = size / USUAL_INSTRUCTION_SIZE + 1;
+
+		builder->graph->instructions.items = arena_array(builder->arena, room, sizeof(instruction));
+		builder->graph->instructions.capacity = room;
+	}
 	for (uint64_t at = 0; at < size && dump->arch->lift(bytes + at, size - at, part.start + at, &instruction);
 	     at += instruction.length) {
 		LIST_PUSH(builder->arena, &builder->graph->instructions, instruction);

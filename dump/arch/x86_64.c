@@ -88,22 +88,21 @@ static bool is_canonical(uint64_t address)
 	return address >> 47 == 0 || address >> 47 == 0x1ffff;
 }
 
+/* [endbr64]; [bnd] jmp [rip + distance]. The target of every call is tried, so this spares the decoder. */
 static bool stub_slot(const uint8_t *bytes, size_t size, uint64_t address, uint64_t *slot)
 {
-	struct instruction instruction;
+	static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa}, bnd = 0xf2, jump[] = {0xff, 0x25};
+	size_t length = 0;
+	int32_t distance;
 
-	if (!x86_64_lift(bytes, size, address, &instruction))
+	if (size >= sizeof(endbr64) && memcmp(bytes, endbr64, sizeof(endbr64)) == 0)
+		length += sizeof(endbr64);
+	if (length < size && bytes[length] == bnd)
+		length++;
+	if (size - length < sizeof(jump) + sizeof(distance) || memcmp(bytes + length, jump, sizeof(jump)) != 0)
 		return false;
-
-	size_t length = instruction.length;
-
-	/* A landing mark for branch tracking may come first. */
-	if (instruction.flow == FLOW_NEXT && !instruction.effect_count && !instruction.clobbered &&
-	    !x86_64_lift(bytes + length, size - length, address + length, &instruction))
-		return false;
-	if (instruction.flow != FLOW_JUMP || !instruction.target_in_memory || !operand_is_constant(&instruction.target))
-		return false;
-	*slot = (uint64_t)instruction.target.offset;
+	memcpy(&distance, bytes + length + sizeof(jump), sizeof(distance));
+	*slot = address + length + sizeof(jump) + sizeof(distance) + (uint64_t)distance;
 	return true;
 }
 

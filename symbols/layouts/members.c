@@ -21,7 +21,7 @@ static const struct member *member_named(const struct layout *layout, const char
 	for (size_t i = layout ? layout->member_count : 0; i-- > 0;) {
 		const struct member *member = &layout->members[i];
 
-		if (strncmp(member->name, name, length) == 0 && !member->name[length])
+		if (*member->name == *name && strncmp(member->name, name, length) == 0 && !member->name[length])
 			return member;
 	}
 	return NULL;

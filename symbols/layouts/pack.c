@@ -28,7 +28,7 @@ bool pack_text_is_plain(const char *text)
 {
 	if (!text || !*text)
 		return false;
-	while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+	while (pack_character_is_plain(*text))
 		text++;
 	return !*text;
 }
@@ -138,9 +138,9 @@ static bool split_lines(struct arena *arena, const char *text, size_t size, stru
 		return false;
 	while (line < last_line) {
 		const char *end = rawmemchr(line, '\n');
-		const char *name_end = memmem(line, (size_t)(end - line), "\":{", 3);
+		const char *name_end = memchr(line + 1, '"', (size_t)(last_line - line - 1));
 
-		if (*line != '"' || !name_end || name_end == line)
+		if (*line != '"' || !name_end || name_end > end || memcmp(name_end, "\":{", 3) != 0)
 			return false;
 
 		struct pack_type *type = LIST_ADD(arena, &pack->types);

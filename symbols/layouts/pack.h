@@ -51,7 +51,13 @@ struct pack_type pack_type_encode(struct arena *arena, const struct layout *layo
 /* By enum member_kind; ends with NULL. */
 extern const char *const pack_kind_names[];
 
-/* Whether a name or label can stand in a pack: printable ASCII that JSON need not escape, and not empty. */
+/* Printable ASCII that JSON need not escape. */
+static inline bool pack_character_is_plain(char character)
+{
+	return character >= ' ' && character <= '~' && character != '"' && character != '\\';
+}
+
+/* Whether a name or label can stand in a pack: it has only such characters, and is not empty. */
 bool pack_text_is_plain(const char *text);
 /* Fills `error` for a pack that is damaged in the way that `problem` says. Returns false. */
 bool pack_malformed(const struct pack *pack, const char *problem, struct error *error);

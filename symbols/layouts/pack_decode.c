@@ -22,13 +22,14 @@ struct decoder {
 
 static bool read_members(struct decoder *decoder, struct layout *layout, unsigned int depth);
 
-static bool skip(struct decoder *decoder, const char *literal)
+static inline bool skip(struct decoder *decoder, const char *literal)
 {
-	size_t length = strlen(literal);
+	char *next = decoder->next;
 
-	if (*decoder->next != *literal || strncmp(decoder->next, literal, length) != 0)
-		return false;
-	decoder->next += length;
+	for (; *literal; literal++, next++)
+		if (*next != *literal)
+			return false;
+	decoder->next = next;
 	return true;
 }
 
@@ -53,13 +54,16 @@ static bool read_byte(struct decoder *decoder, uint8_t limit, uint8_t *value)
 
 static bool read_name(struct decoder *decoder, const char **name)
 {
-	char *end = skip(decoder, "\"") ? strchr(decoder->next, '"') : NULL;
+	if (!skip(decoder, "\""))
+		return false;
 
-	if (!end)
+	char *end = decoder->next;
+
+	while (pack_character_is_plain(*end))
+		end++;
+	if (*end != '"' || end == decoder->next)
 		return false;
 	*end = '\0';
-	if (!pack_text_is_plain(decoder->next))
-		return false;
 	*name = decoder->next;
 	decoder->next = end + 1;
 	return true;

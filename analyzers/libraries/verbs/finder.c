@@ -118,9 +118,6 @@ static bool walk_heap(struct survey *survey)
 {
 	struct process *process = survey->process;
 
-	EACH (context, contexts_of(process))
-		finder_add_context(survey, *context);
-
 	bool walked_all = heap_each_block(process->heap, MAX_BLOCKS, visit_for_contexts, survey);
 
 	if (survey->roots.count == 0)
@@ -148,6 +145,9 @@ static void give_up(struct survey *survey)
 
 static bool search(struct survey *survey)
 {
+	/* A scan that knows the contexts from its start need not go back for their objects. */
+	EACH (context, contexts_of(survey->process))
+		finder_add_context(survey, *context);
 	if (survey->budget == BUDGET_VERDICT)
 		return walk_heap(survey) || finder_scan_memory(survey);
 	if (heap_is_small(survey->process))

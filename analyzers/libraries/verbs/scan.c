@@ -9,12 +9,13 @@
 #include "analyzers/libraries/verbs/finder.h"
 #include "analyzers/model/judge/roots.h"
 
-#define PIECE_WORDS 16384
 #define GROUP 8
 #define FILTER_SIZE 8192
 #define MAX_CONTEXTS 4096
 #define MAX_CANDIDATES ((size_t)1 << 21)
 #define MAX_CONTEXT_SIZE 4096
+/* A smaller segment takes no longer to read than to ask about. */
+#define SMALLEST_SKIPPED ((uint64_t)256 << 10)
 
 static const struct bounds {
 	uint64_t bytes;
@@ -36,7 +37,9 @@ struct scan {
 	const struct dump *dump;
 	LIST(const struct segment *) segments;
 	uint64_t total;
-	uint64_t position; /* of the piece, in bytes from the start of the first segment */
+	const struct segment *segment; /* that is being read */
+	uint64_t base;                 /* its position, in bytes from the start of the first segment */
+	uint64_t position;             /* that of the piece */
 	uint64_t bytes_read;
 	uint64_t repeat_until;
 	bool is_repeat;
@@ -45,7 +48,6 @@ struct scan {
 	struct map wanted;
 	size_t wanted_count;
 	uint8_t filter[FILTER_SIZE]; /* by the low bits of a word: whether it may be of interest */
-	uint64_t words[PIECE_WORDS + GROUP];
 };
 
 static size_t filter_index(uint64_t word)
@@ -80,14 +82,14 @@ static inline bool group_passes(const uint8_t *filter, const uint64_t *words)
 }
 
 /* A word of all ones is common. A mark has the size of its context a fixed way before it, and a mutex next to it. */
-static bool may_be_mark(const struct scan *scan, size_t index)
+static bool may_be_mark(const struct scan *scan, const uint64_t *words, size_t index)
 {
 	if (index < scan->size_distance)
 		return true;
 
-	uint64_t size = scan->words[index - scan->size_distance];
+	uint64_t size = words[index - scan->size_distance];
 
-	return size - scan->size_distance * WORD < MAX_CONTEXT_SIZE && scan->words[index - 1] != UINT64_MAX;
+	return size - scan->size_distance * WORD < MAX_CONTEXT_SIZE && words[index - 1] != UINT64_MAX;
 }
 
 static void check_mark(struct scan *scan, uint64_t address)
@@ -110,16 +112,18 @@ static void check_pointer(struct scan *scan, uint64_t address, uint64_t value)
 		survey_offer(scan->survey, address, wanted->context);
 }
 
-static void search_piece(struct scan *scan, uint64_t address, size_t count)
+static void search_piece(struct scan *scan, const struct memory_piece *piece)
 {
-	const uint64_t *words = scan->words;
+	const uint64_t *words = piece->words;
+	uint64_t address = piece->address;
+	size_t count = piece->count;
 
 	for (size_t group = 0; group < count; group += GROUP) {
-		if (!group_passes(scan->filter, words + group))
+		if (group + GROUP <= count && !group_passes(scan->filter, words + group))
 			continue;
 		for (size_t i = group; i < MIN(group + GROUP, count); i++) {
 			if (words[i] == UINT64_MAX) {
-				if (!scan->is_repeat && may_be_mark(scan, i))
+				if (!scan->is_repeat && may_be_mark(scan, words, i))
 					check_mark(scan, address + i * WORD);
 			} else if (scan->filter[filter_index(words[i])]) {
 				check_pointer(scan, address + i * WORD, words[i]);
@@ -152,39 +156,44 @@ static void show_progress(const struct scan *scan)
 		scan->survey->progress(done, scan->total + scan->repeat_until);
 }
 
-/* Searches the part of the segment that lies before the position `limit`. It starts at the position `base`. */
-static bool search_segment(struct scan *scan, const struct segment *segment, uint64_t base, uint64_t limit)
+static bool has_repeated_enough(const struct scan *scan)
 {
-	uint64_t end = segment->start + segment->present;
-	uint64_t at = memory_skip_hole(scan->dump, segment->start, end);
+	return scan->is_repeat && scan->position >= scan->repeat_until;
+}
 
-	while (at < end && base + (at - segment->start) < limit) {
-		size_t count = memory_read_some(scan->dump, at, scan->words, MIN(PIECE_WORDS * WORD, end - at)) / WORD;
+static bool visit_piece(void *context, const struct memory_piece *piece)
+{
+	struct scan *scan = context;
 
-		if (count == 0)
-			break;
-		scan->position = base + (at - segment->start);
-		search_piece(scan, at, count);
-		if (!is_within_bounds(scan))
-			return false;
-		show_progress(scan);
-		at = memory_skip_hole(scan->dump, at + count * WORD, end);
+	scan->position = scan->base + (piece->address - scan->segment->start);
+	if (has_repeated_enough(scan))
+		return false;
+	search_piece(scan, piece);
+	show_progress(scan);
+	return is_within_bounds(scan);
+}
+
+/* False if it met a bound, or the core could not be read. */
+static bool make_pass(struct scan *scan)
+{
+	scan->base = 0;
+	EACH (segment, &scan->segments) {
+		scan->segment = *segment;
+		if (!memory_each_piece(scan->dump, *segment, visit_piece, scan))
+			return has_repeated_enough(scan) && is_within_bounds(scan);
+		scan->base += (*segment)->present;
 	}
 	return true;
 }
 
-static bool search_up_to(struct scan *scan, uint64_t limit)
+/* libibverbs allocates with malloc, so DPDK's hugepages, which are most of such a process, hold none of its objects. */
+static bool is_of_hugepages(struct process *process, const struct segment *segment)
 {
-	uint64_t base = 0;
+	struct block block;
 
-	EACH (segment, &scan->segments) {
-		if (base >= limit)
-			break;
-		if (!search_segment(scan, *segment, base, limit))
-			return false;
-		base += (*segment)->present;
-	}
-	return true;
+	if (segment->present < SMALLEST_SKIPPED || !heap_hugepage_block_at(process->heap, segment->start, &block))
+		return false;
+	return heap_hugepage_block_at(process->heap, segment->start + segment->present - 1, &block);
 }
 
 /* A large context has a mapping of its own, and a small one is made early. Small segments first finds both soon. */
@@ -211,7 +220,7 @@ bool finder_scan_memory(struct survey *survey)
 		return false;
 	scan->size_distance = (size_t)(scan->mark_offset - size_offset) / WORD;
 	EACH (segment, &process->dump->segments) {
-		if (!segment->writable || !segment->present)
+		if (!segment->writable || !segment->present || is_of_hugepages(process, segment))
 			continue;
 		LIST_PUSH(process->arena, &scan->segments, segment);
 		scan->total += segment->present;
@@ -220,8 +229,8 @@ bool finder_scan_memory(struct survey *survey)
 		qsort(scan->segments.items, scan->segments.count, sizeof(struct segment *), compare_sizes);
 	want_new_contexts(scan);
 	scan->filter[filter_index(UINT64_MAX)] = 1;
-	if (!search_up_to(scan, UINT64_MAX))
+	if (!make_pass(scan))
 		return false;
 	scan->is_repeat = true;
-	return search_up_to(scan, scan->repeat_until);
+	return scan->repeat_until == 0 || make_pass(scan);
 }

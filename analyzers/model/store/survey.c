@@ -86,10 +86,13 @@ static const struct store *cached_store(struct survey survey)
 {
 	struct stores *stores = PROCESS_CACHE(survey.process, struct stores);
 	const struct store *glance = stores->by_budget[BUDGET_GLANCE];
+	const struct store *all = stores->by_budget[BUDGET_ALL];
 
 	/* A glance that is complete has read all memory, so no budget would find more. */
 	if (glance && glance->is_complete)
 		return glance;
+	if (all && all->is_complete)
+		return all;
 	if (!stores->by_budget[survey.budget])
 		stores->by_budget[survey.budget] = run_survey(survey);
 	return stores->by_budget[survey.budget];
