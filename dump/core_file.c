@@ -10,6 +10,7 @@
 #define PAGE UINT64_C(4096)
 #define MARGIN 32 /* read on both sides of a few words, since the next to be wanted are often there */
 #define RECENT_MISSES 64
+#define RUN_PAGES 16
 /* The cache starts afresh when it is full. Large reads may fill only a part of it. */
 #define CACHE_SIZE ((size_t)32 << 20)
 #define CACHE_SIZE_FOR_LARGE_READS ((size_t)12 << 20)
@@ -23,8 +24,9 @@ struct cached_page {
 struct core_file {
 	int descriptor;
 	uint64_t size;
-	struct arena *cache; /* holds the next two */
+	struct arena *cache; /* holds the next three */
 	struct map pages;    /* by number */
+	struct map runs; /* those of RUN_PAGES pages that have any of them, for a large read to pass the others by */
 	const struct cached_page *latest;
 	size_t cached_size;
 	uint64_t misses;
@@ -91,6 +93,11 @@ static bool gather(const struct core_file *file, uint64_t start, uint64_t end, u
 	uint64_t done = start;
 
 	for (uint64_t number = start / PAGE; number * PAGE < end; number++) {
+		if (number % RUN_PAGES == 0 && !map_get(&file->runs, number / RUN_PAGES)) {
+			number += RUN_PAGES - 1;
+			continue;
+		}
+
 		const struct cached_page *page = map_get(&file->pages, number);
 
 		if (!page || page->part.end <= start || page->part.start >= end)
@@ -110,7 +117,7 @@ static void empty_cache(struct core_file *file)
 {
 	arena_destroy(file->cache);
 	file->cache = arena_create();
-	file->pages = (struct map){0};
+	file->pages = file->runs = (struct map){0};
 	file->latest = NULL;
 	file->cached_size = 0;
 }
@@ -122,6 +129,7 @@ static const struct cached_page *add_page(struct core_file *file, struct file_by
 
 	*page = (struct cached_page){.part = part, .miss = file->misses};
 	map_put(file->cache, &file->pages, part.start / PAGE, page);
+	map_put(file->cache, &file->runs, part.start / PAGE / RUN_PAGES, page);
 	/* The map takes about as much for a page as the page's own record does, and so did the maps that it outgrew. */
 	file->cached_size += 3 * sizeof(*page);
 	return page;

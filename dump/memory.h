@@ -51,8 +51,8 @@ struct memory_piece {
 };
 
 /*
- * Calls `visit` for each piece of what the core holds of the segment, but for its holes, until it returns false. True if
- * all was visited. What the visitor reads from its piece with the functions above costs nothing, then or soon after.
+ * Calls `visit` for each piece of what the core holds of the segment, but for its holes, until it returns false. True
+ * if all was visited. What the visitor reads from its piece with the functions above costs nothing, then or soon after.
  */
 bool memory_each_piece(const struct dump *dump, const struct segment *segment,
                        bool (*visit)(void *context, const struct memory_piece *piece), void *context);
@@ -64,6 +64,19 @@ bool memory_each_piece(const struct dump *dump, const struct segment *segment,
  */
 bool memory_find_words(const struct dump *dump, uint64_t low, uint64_t high, uint64_t budget,
                        bool (*visit)(void *context, uint64_t address, uint64_t value), void *context);
+
+/* The arguments of that search, and the segments to leave out of it. */
+struct word_search {
+	uint64_t low;
+	uint64_t high;
+	uint64_t budget;
+	bool (*visit)(void *context, uint64_t address, uint64_t value);
+	bool (*skips)(void *context, const struct segment *segment); /* may be NULL */
+	void *context;
+};
+
+bool memory_search(const struct dump *dump, struct word_search search);
+
 /* Says that a search within [low, high] is coming, so that any pass over memory before then can do its reading too. */
 void memory_expect_search(const struct dump *dump, uint64_t low, uint64_t high);
 

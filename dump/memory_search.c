@@ -10,15 +10,6 @@
 #define PIECE_WORDS 16384
 #define MAX_NOTED_WORDS ((size_t)1 << 18)
 
-/* One run of memory_find_words(). */
-struct word_search {
-	uint64_t low;
-	uint64_t high;
-	uint64_t budget;
-	bool (*visit)(void *context, uint64_t address, uint64_t value);
-	void *context;
-};
-
 struct noted_word {
 	uint64_t address;
 	uint64_t value;
@@ -166,18 +157,26 @@ static bool search_segment(const struct dump *dump, struct word_search *search, 
 	return true;
 }
 
-bool memory_find_words(const struct dump *dump, uint64_t low, uint64_t high, uint64_t budget,
-                       bool (*visit)(void *context, uint64_t address, uint64_t value), void *context)
+bool memory_search(const struct dump *dump, struct word_search search)
 {
 	static const uint64_t sizes[] = {0, UINT64_C(2) << 20, UINT64_C(32) << 20, UINT64_MAX};
-	struct word_search search = {low, high, budget, visit, context};
 
 	for (size_t i = 1; i < ARRAY_COUNT(sizes); i++)
 		EACH (segment, &dump->segments) {
 			if (!segment->writable || segment->present <= sizes[i - 1] || segment->present > sizes[i])
 				continue;
+			if (search.skips && search.skips(search.context, segment))
+				continue;
 			if (!search_segment(dump, &search, segment))
 				return false;
 		}
 	return true;
+}
+
+bool memory_find_words(const struct dump *dump, uint64_t low, uint64_t high, uint64_t budget,
+                       bool (*visit)(void *context, uint64_t address, uint64_t value), void *context)
+{
+	struct word_search search = {.low = low, .high = high, .budget = budget, .visit = visit, .context = context};
+
+	return memory_search(dump, search);
 }

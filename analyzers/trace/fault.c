@@ -187,12 +187,12 @@ static bool read_signal_frame(struct modules *modules, const struct stack *stack
 	if (explain_instruction(modules, &fault) || (fault.has_address && info_agrees) ||
 	    trap_stands_alone(dump, &trap, &stack->frames.items[index + 1])) {
 		fault.kind = fault.kind ? fault.kind : FAULT_ACCESS;
-		if (info_agrees)
+		if (info_agrees) {
 			fault.code = info.code;
-		if (info_agrees)
 			fault.signal = info.number;
-		else if (fault.has_access && !is_forbidden(dump, fault.address, fault.access.writes))
+		} else if (fault.has_access && !is_forbidden(dump, fault.address, fault.access.writes)) {
 			fault.signal = SIGBUS;
+		}
 	} else if (is_instruction_signal(info.number) && info.code > 0 &&
 	           info.address == stack->frames.items[index + 1].pc) {
 		fault = (struct fault){.kind = FAULT_INSTRUCTION,

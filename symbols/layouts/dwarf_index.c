@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "symbols/dwarf_language.h"
 
 #define MAX_SCOPE_DEPTH 16
 #define MAX_DIES (UINT64_C(32) * 1024 * 1024)
@@ -102,13 +103,6 @@ static bool names_anonymous_type(Dwarf_Die *definition)
 	       (die_is_struct(&type) || dwarf_tag(&type) == DW_TAG_enumeration_type) && !dwarf_diename(&type);
 }
 
-static bool is_plain_c(Dwarf_Die *unit)
-{
-	int language = dwarf_srclang(unit);
-
-	return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
-}
-
 static void index_scope(struct dwarf_index *index, Dwarf_Die *parent, uint64_t scope, unsigned int depth_left)
 {
 	static const char *const library_namespaces[] = {"std", "__gnu_cxx", "__cxxabiv1", NULL};
@@ -144,7 +138,7 @@ struct dwarf_index *dwarf_index_build(struct arena *arena, Dwarf *dwarf)
 		add_unit(index, &unit);
 	for (size_t i = 0; i < index->units.count; i++) {
 		unit = index->units.items[i];
-		index_scope(index, &unit, 0, is_plain_c(&unit) ? 0 : MAX_SCOPE_DEPTH);
+		index_scope(index, &unit, 0, unit_is_plain_c(&unit) ? 0 : MAX_SCOPE_DEPTH);
 	}
 	return index;
 }

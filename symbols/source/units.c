@@ -6,6 +6,7 @@
 
 #include <dwarf.h>
 
+#include "symbols/dwarf_language.h"
 #include "symbols/sorted.h"
 #include "symbols/unwind/expression.h"
 
@@ -220,13 +221,6 @@ static bool child_towards(Dwarf_Die *parent, const Dwarf_Die *target, Dwarf_Die 
 	return true;
 }
 
-static bool is_c(Dwarf_Die *unit)
-{
-	int language = dwarf_srclang(unit);
-
-	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
-}
-
 const char *qualified_name(struct modules *modules, struct module *module, Dwarf_Die *die)
 {
 	struct units *units = module_units(modules, module);
@@ -234,7 +228,7 @@ const char *qualified_name(struct modules *modules, struct module *module, Dwarf
 	const char *name = dwarf_diename(die);
 	const char *prefix = "";
 
-	if (!name || !dwarf_diecu(&declaration, &scope, NULL, NULL) || is_c(&scope))
+	if (!name || !dwarf_diecu(&declaration, &scope, NULL, NULL) || unit_is_plain_c(&scope))
 		return name;
 	char *whole = map_get(&units->names, (uintptr_t)declaration.addr);
 	if (whole)

@@ -61,8 +61,10 @@ target_link_options(nameless-cm PRIVATE -static -s)
 add_test(NAME nameless-cm COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/nameless-cm.sh $<TARGET_FILE:rdmacore-triage>
                                   $<TARGET_FILE:nameless-cm>)
 
-add_test(NAME progress COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/progress.sh $<TARGET_FILE:rdmacore-triage>
-                               $<TARGET_FILE:objects-gcc-O2-stripped> $<TARGET_FILE:fake-mlx5>)
+foreach(name progress reads)
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}.sh $<TARGET_FILE:rdmacore-triage>
+                                 $<TARGET_FILE:objects-gcc-O2-stripped> $<TARGET_FILE:fake-mlx5>)
+endforeach()
 
 add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python.sh $<TARGET_FILE:rdmacore-triage> ${JSONSCHEMA} /usr/bin/python3)
 foreach(version 3.8 3.14)

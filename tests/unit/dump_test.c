@@ -168,3 +168,24 @@ Test(dump, search_finds_every_word_and_admits_running_out_of_budget)
 	cr_expect_eq(count, 0x1000 / sizeof(uint64_t));
 	cr_expect_not(memory_find_words(dump, 1, 2, 0x1000, count_visit, &count));
 }
+
+static bool pass_piece(void *context __attribute__((unused)), const struct memory_piece *piece __attribute__((unused)))
+{
+	return true;
+}
+
+Test(dump, expected_search_needs_no_reading_after_a_pass_and_a_wider_one_does)
+{
+	const uint64_t wanted = 0xbbbbbbbbbbbbbbbb;
+	struct dump *dump = open_core((struct written_core){0});
+	size_t count = 0;
+
+	memory_expect_search(dump, wanted - 1, wanted + 1);
+	EACH (segment, &dump->segments)
+		cr_assert(memory_each_piece(dump, segment, pass_piece, NULL));
+	cr_expect(memory_find_words(dump, wanted, wanted, 0, count_visit, &count));
+	cr_expect_eq(count, 0x1000 / sizeof(uint64_t));
+	cr_expect(memory_find_words(dump, wanted + 1, wanted + 1, 0, count_visit, &count));
+	cr_expect_eq(count, 0x1000 / sizeof(uint64_t));
+	cr_expect_not(memory_find_words(dump, wanted, wanted + 2, 0, count_visit, &count));
+}

@@ -107,6 +107,7 @@ struct region {
 	bool is_main;
 	struct malloc_arena *arena; /* NULL when that is not in the core */
 	struct map checkpoints;     /* spans to resume a walk from */
+	struct map starts;          /* spans that were asked for by their start, and are often asked for again */
 	struct span last_found;
 };
 

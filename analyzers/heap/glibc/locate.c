@@ -8,6 +8,7 @@
 
 #define EXACT_LIMIT (4 * MIB)
 #define GRANULE (64 * KIB)
+#define FINE_GRANULE (1 * KIB)
 #define FIRST_LEAD (256 * KIB)
 #define DOUBTING_LEAD (8 * MIB)
 #define LAST_LEAD (64 * MIB)
@@ -18,15 +19,18 @@ static bool holds(const struct span *span, uint64_t address)
 	return address >= span->start && address < span->end;
 }
 
-static void remember(const struct glibc *glibc, struct region *region, const struct span *span)
+static void remember_in(const struct glibc *glibc, struct map *spans, uint64_t key, const struct span *span)
 {
-	if (map_get(&region->checkpoints, span->start / GRANULE))
-		return;
-
 	struct span *copy = ARENA_NEW(glibc->dump->arena, struct span);
 
 	*copy = *span;
-	map_put(glibc->dump->arena, &region->checkpoints, span->start / GRANULE, copy);
+	map_put(glibc->dump->arena, spans, key, copy);
+}
+
+static void remember(const struct glibc *glibc, struct region *region, const struct span *span)
+{
+	if (!map_get(&region->checkpoints, span->start / GRANULE))
+		remember_in(glibc, &region->checkpoints, span->start / GRANULE, span);
 }
 
 static bool resume_below(const struct region *region, uint64_t address, uint64_t distance, struct span *out)
@@ -127,16 +131,21 @@ bool span_may_start_at(struct glibc *glibc, struct region *region, uint64_t chun
 	    !chunk_is_plausible(region, chunk, tags.word))
 		return false;
 	if (chunk - region->start > EXACT_LIMIT && !holds(&region->last_found, chunk) &&
-	    follows_its_neighbour(glibc->dump, chunk, &tags) && chunk_starts_run(glibc->dump, region, chunk))
+	    follows_its_neighbour(glibc->dump, chunk, &tags) && chunk_starts_run(glibc->dump, region, chunk)) {
 		region->last_found = span_from(glibc->dump, region, chunk);
+		remember_in(glibc, &region->starts, (chunk + CHUNK_HEADER) / FINE_GRANULE, &region->last_found);
+	}
 	return true;
 }
 
 bool span_at(struct glibc *glibc, struct region *region, uint64_t address, struct span *out)
 {
 	bool near_start = address - region->start <= EXACT_LIMIT, found;
+	const struct span *known = map_get(&region->starts, (address + WORD) / FINE_GRANULE);
 	struct span span = region->last_found;
 
+	if (known && holds(known, address))
+		span = *known;
 	if (address < region->start || address >= region->end)
 		return false;
 	if (region->top && address >= region->top) {

@@ -13,6 +13,9 @@
 #define LINKED_IN_SEARCH_BUDGET ((uint64_t)256 << 20)
 #define LINKED_IN_BLOCKS ((size_t)1 << 20)
 #define MAX_CONTEXTS 1024
+#define SMALL_SEGMENT ((uint64_t)2 << 20)
+/* A smaller segment takes no longer to read than to ask the allocator about. */
+#define SMALLEST_SKIPPED ((uint64_t)256 << 10)
 /* As far into a block as the mark of any context lies. */
 #define CONTEXT_HEAD_WORDS 160
 #define NEAR_THREADS 8
@@ -30,6 +33,7 @@ struct signature {
 struct search {
 	struct process *process;
 	bool is_done;
+	bool has_read_all;
 	struct addresses found;
 };
 
@@ -182,11 +186,41 @@ static bool visit_mark(void *argument, uint64_t address, uint64_t value)
 	return true;
 }
 
-static bool visit_until_found(void *argument, uint64_t address, uint64_t value)
+bool segment_holds_no_verbs(struct process *process, const struct segment *segment)
+{
+	struct block block;
+
+	if (segment->present < SMALLEST_SKIPPED || !heap_hugepage_block_at(process->heap, segment->start, &block))
+		return false;
+	return heap_hugepage_block_at(process->heap, segment->start + segment->present - 1, &block);
+}
+
+static bool is_no_use(void *argument, const struct segment *segment)
 {
 	const struct search *search = argument;
 
-	return visit_mark(argument, address, value) && !search->found.count;
+	return segment_holds_no_verbs(search->process, segment);
+}
+
+static bool is_large(void *argument __attribute__((unused)), const struct segment *segment)
+{
+	return segment->present > SMALL_SEGMENT;
+}
+
+/* False if the budget ran out. */
+static bool find_marks(struct search *search, uint64_t budget,
+                       bool (*skips)(void *argument, const struct segment *segment))
+{
+	struct word_search marks = {
+		.low = UINT64_MAX,
+		.high = UINT64_MAX,
+		.budget = budget,
+		.visit = visit_mark,
+		.skips = skips,
+		.context = search,
+	};
+
+	return memory_search(search->process->dump, marks);
 }
 
 /* Returns false if it met its bounds before it found a context. */
@@ -197,9 +231,8 @@ static bool search_further(struct search *search)
 	heap_each_block(process->heap, LINKED_IN_BLOCKS, visit_block, search);
 	if (search->found.count)
 		return true;
-	if (memory_find_words(process->dump, UINT64_MAX, UINT64_MAX, LINKED_IN_SEARCH_BUDGET, visit_mark, search))
-		return true;
-	return search->found.count > 0;
+	search->has_read_all = find_marks(search, LINKED_IN_SEARCH_BUDGET, is_no_use);
+	return search->has_read_all || search->found.count > 0;
 }
 
 /* The cheapest way first: a small heap is quicker to walk than the rest of the memory is to read. */
@@ -211,11 +244,9 @@ static void search_contexts(struct search *search)
 
 	bool some_are_near = search->found.count;
 
-	/* No search would find all contexts of a large process, so one is enough. */
+	/* No short search finds all contexts of a large process. Those of mlx5 have small mappings of their own. */
 	if (dump_is_large(process)) {
-		if (!some_are_near)
-			memory_find_words(process->dump, UINT64_MAX, UINT64_MAX, FIRST_SEARCH_BUDGET, visit_until_found,
-			                  search);
+		find_marks(search, FIRST_SEARCH_BUDGET, is_large);
 		if (search->found.count)
 			return;
 	}
@@ -224,9 +255,8 @@ static void search_contexts(struct search *search)
 
 	if (some_are_near || (walked_all && search->found.count))
 		return;
-	if (memory_find_words(process->dump, UINT64_MAX, UINT64_MAX, SEARCH_BUDGET, visit_mark, search))
-		return;
-	if (search->found.count || !verbs_are_linked_in(process))
+	search->has_read_all = find_marks(search, SEARCH_BUDGET, is_no_use);
+	if (search->has_read_all || search->found.count || !verbs_are_linked_in(process))
 		return;
 	if (!search_further(search))
 		search_limit_note(process->dump->gaps,
@@ -234,14 +264,26 @@ static void search_contexts(struct search *search)
 		                                         "calls into rdma-core may go unseen."));
 }
 
-const struct addresses *contexts_of(struct process *process)
+static const struct search *search_of(struct process *process)
 {
 	struct search *search = PROCESS_CACHE(process, struct search);
 
 	if (search->is_done)
-		return &search->found;
+		return search;
 	*search = (struct search){.process = process, .is_done = true};
 	if (verbs_are_present(process) && signature_of(process))
 		search_contexts(search);
-	return &search->found;
+	return search;
+}
+
+const struct addresses *contexts_of(struct process *process)
+{
+	return &search_of(process)->found;
+}
+
+bool contexts_are_absent(struct process *process)
+{
+	const struct search *search = search_of(process);
+
+	return search->has_read_all && search->found.count == 0;
 }

@@ -8,6 +8,10 @@
 bool context_has_signature(struct process *process, uint64_t address);
 /* Those that a bounded search finds. Closed ones may be among them. */
 const struct addresses *contexts_of(struct process *process);
+/* Whether that search read all memory, and found none. */
+bool contexts_are_absent(struct process *process);
+/* libibverbs allocates with malloc, so DPDK's hugepages, which are most of such a process, hold none of its objects. */
+bool segment_holds_no_verbs(struct process *process, const struct segment *segment);
 /* The context that lies at the start of a block; 0 if there is none. */
 uint64_t context_in_block(struct process *process, const struct block *block);
 /* The context of a verbs object, which may be the object itself. */

@@ -154,6 +154,8 @@ static bool search(struct survey *survey)
 		heap_each_block(survey->process->heap, SIZE_MAX, visit_for_lost_contexts, survey);
 	else if (survey->budget == BUDGET_GLANCE)
 		return false;
+	if (survey->roots.count == 0 && contexts_are_absent(survey->process))
+		return true;
 	return finder_scan_memory(survey);
 }
 

@@ -3,6 +3,7 @@
  * cost several times as much. One pass does both; only what lies before the last context found is read again.
  */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "analyzers/libraries/verbs/contexts.h"
@@ -10,12 +11,11 @@
 #include "analyzers/model/judge/roots.h"
 
 #define GROUP 8
+#define BATCH 2048
 #define FILTER_SIZE 8192
 #define MAX_CONTEXTS 4096
 #define MAX_CANDIDATES ((size_t)1 << 21)
 #define MAX_CONTEXT_SIZE 4096
-/* A smaller segment takes no longer to read than to ask about. */
-#define SMALLEST_SKIPPED ((uint64_t)256 << 10)
 
 static const struct bounds {
 	uint64_t bytes;
@@ -45,6 +45,8 @@ struct scan {
 	bool is_repeat;
 	int64_t mark_offset;
 	size_t size_distance; /* in words, from verbs_context.sz to the mark */
+	uint64_t *tail;       /* that many words from the end of the last piece */
+	uint64_t tail_end;
 	struct map wanted;
 	size_t wanted_count;
 	uint8_t filter[FILTER_SIZE]; /* by the low bits of a word: whether it may be of interest */
@@ -81,15 +83,56 @@ static inline bool group_passes(const uint8_t *filter, const uint64_t *words)
 	return hits;
 }
 
-/* A word of all ones is common. A mark has the size of its context a fixed way before it, and a mutex next to it. */
-static bool may_be_mark(const struct scan *scan, const uint64_t *words, size_t index)
+/*
+ * Lists the indexes of the words that pass the filter, of at most BATCH, and returns their count. In a busy heap one
+ * group in seven has such a word, so a branch on each would cost more than all the rest.
+ */
+static size_t sift(const uint8_t *filter, const uint64_t *words, size_t count, uint16_t *passed)
 {
-	if (index < scan->size_distance)
+	uint16_t groups[BATCH / GROUP];
+	size_t group_count = 0;
+	size_t found = 0;
+	size_t at = 0;
+
+	for (; at + GROUP <= count; at += GROUP) {
+		groups[group_count] = (uint16_t)at;
+		group_count += group_passes(filter, words + at);
+	}
+	for (size_t group = 0; group < group_count; group++) {
+#pragma GCC unroll 8
+		for (size_t i = 0; i < GROUP; i++) {
+			passed[found] = (uint16_t)(groups[group] + i);
+			found += filter[filter_index(words[groups[group] + i])];
+		}
+	}
+	for (; at < count; at++)
+		if (filter[filter_index(words[at])])
+			passed[found++] = (uint16_t)at;
+	return found;
+}
+
+/* A word of all ones is common. A mark has the size of its context a fixed way before it, and a mutex next to it. */
+static bool may_be_mark(const struct scan *scan, const struct memory_piece *piece, size_t index)
+{
+	uint64_t size;
+
+	if (index >= scan->size_distance)
+		size = piece->words[index - scan->size_distance];
+	else if (scan->tail_end == piece->address)
+		size = scan->tail[index];
+	else
 		return true;
+	if (size - scan->size_distance * WORD >= MAX_CONTEXT_SIZE)
+		return false;
+	return index == 0 || piece->words[index - 1] != UINT64_MAX;
+}
 
-	uint64_t size = words[index - scan->size_distance];
-
-	return size - scan->size_distance * WORD < MAX_CONTEXT_SIZE && words[index - 1] != UINT64_MAX;
+static void keep_tail(struct scan *scan, const struct memory_piece *piece)
+{
+	if (piece->count < scan->size_distance)
+		return;
+	memcpy(scan->tail, piece->words + piece->count - scan->size_distance, scan->size_distance * WORD);
+	scan->tail_end = piece->address + piece->count * WORD;
 }
 
 static void check_mark(struct scan *scan, uint64_t address)
@@ -112,26 +155,29 @@ static void check_pointer(struct scan *scan, uint64_t address, uint64_t value)
 		survey_offer(scan->survey, address, wanted->context);
 }
 
+static void check_word(struct scan *scan, const struct memory_piece *piece, size_t index)
+{
+	uint64_t address = piece->address + index * WORD;
+
+	if (piece->words[index] != UINT64_MAX)
+		check_pointer(scan, address, piece->words[index]);
+	else if (!scan->is_repeat && may_be_mark(scan, piece, index))
+		check_mark(scan, address);
+}
+
 static void search_piece(struct scan *scan, const struct memory_piece *piece)
 {
-	const uint64_t *words = piece->words;
-	uint64_t address = piece->address;
-	size_t count = piece->count;
+	uint16_t passed[BATCH];
 
-	for (size_t group = 0; group < count; group += GROUP) {
-		if (group + GROUP <= count && !group_passes(scan->filter, words + group))
-			continue;
-		for (size_t i = group; i < MIN(group + GROUP, count); i++) {
-			if (words[i] == UINT64_MAX) {
-				if (!scan->is_repeat && may_be_mark(scan, words, i))
-					check_mark(scan, address + i * WORD);
-			} else if (scan->filter[filter_index(words[i])]) {
-				check_pointer(scan, address + i * WORD, words[i]);
-			}
-		}
+	for (size_t first = 0; first < piece->count; first += BATCH) {
+		size_t count = sift(scan->filter, piece->words + first, MIN(BATCH, piece->count - first), passed);
+
+		for (size_t i = 0; i < count; i++)
+			check_word(scan, piece, first + passed[i]);
 	}
-	scan->position += count * WORD;
-	scan->bytes_read += count * WORD;
+	keep_tail(scan, piece);
+	scan->position += piece->count * WORD;
+	scan->bytes_read += piece->count * WORD;
 	if (!scan->is_repeat)
 		want_new_contexts(scan);
 }
@@ -186,16 +232,6 @@ static bool make_pass(struct scan *scan)
 	return true;
 }
 
-/* libibverbs allocates with malloc, so DPDK's hugepages, which are most of such a process, hold none of its objects. */
-static bool is_of_hugepages(struct process *process, const struct segment *segment)
-{
-	struct block block;
-
-	if (segment->present < SMALLEST_SKIPPED || !heap_hugepage_block_at(process->heap, segment->start, &block))
-		return false;
-	return heap_hugepage_block_at(process->heap, segment->start + segment->present - 1, &block);
-}
-
 /* A large context has a mapping of its own, and a small one is made early. Small segments first finds both soon. */
 static int compare_sizes(const void *first, const void *second)
 {
@@ -219,8 +255,9 @@ bool finder_scan_memory(struct survey *survey)
 	    !root_member_offset(process, &ibv_context_type, "sz", &size_offset))
 		return false;
 	scan->size_distance = (size_t)(scan->mark_offset - size_offset) / WORD;
+	scan->tail = arena_array(process->arena, scan->size_distance, WORD);
 	EACH (segment, &process->dump->segments) {
-		if (!segment->writable || !segment->present || is_of_hugepages(process, segment))
+		if (!segment->writable || !segment->present || segment_holds_no_verbs(process, segment))
 			continue;
 		LIST_PUSH(process->arena, &scan->segments, segment);
 		scan->total += segment->present;
