@@ -216,6 +216,21 @@ static bool is_surely_free(struct process *process, uint64_t address)
 	return holder_is_free_list(holder) && !holder->is_in_motion;
 }
 
+/* False if it is missing, or damaged: its lengths and its link then say nothing of the packet. */
+static bool read_segment(struct process *process, uint64_t address, struct mbuf *out)
+{
+	struct element_damage damage;
+	struct element_start start;
+	struct element element;
+
+	if (!element_at(pools_of(process), address, &element) || !element.pool->holds_mbufs)
+		return mbuf_read(process, address, out);
+	if (!element_read_start(process, &element, &start) || element_is_damaged(process, &element, &start, &damage))
+		return false;
+	*out = start.mbuf;
+	return true;
+}
+
 /* Counts the segments and their bytes. A loop is found by Brent's method, which needs no memory. */
 static enum packet_state walk_segments(struct process *process, struct packet *packet)
 {
@@ -224,7 +239,7 @@ static enum packet_state walk_segments(struct process *process, struct packet *p
 	uint64_t passing = 0;
 
 	for (uint64_t at = packet->address; packet->segments < MAX_WALK; at = segment.next) {
-		if (!mbuf_read(process, at, &segment))
+		if (!read_segment(process, at, &segment))
 			return PACKET_UNKNOWN;
 		packet->segments++;
 		packet->bytes += segment.data_len;

@@ -56,7 +56,7 @@ bool element_read_damage(struct process *process, const struct element *element,
 
 enum packet_state {
 	PACKET_SOUND,
-	PACKET_UNKNOWN,
+	PACKET_UNKNOWN, /* a segment is missing or damaged */
 	PACKET_LOOPS,
 	PACKET_HAS_FREE_SEGMENT,
 	PACKET_LACKS_SEGMENTS, /* it has fewer than nb_segs */
