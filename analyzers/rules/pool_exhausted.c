@@ -274,10 +274,11 @@ static void check_state(struct process *process, struct findings *findings, cons
 	else
 		finding = report(process, findings, pool, POSSIBLE, ROLE_BESIDE);
 	if (queue)
-		ADD_SUMMARY(process, finding,
-		            "Rx queue {queue} of port {port} needs more at once to refill itself, and has none left to "
-		            "receive into.",
-		            as_number(queue->number), as_number(queue->port->id));
+		ADD_SUMMARY(
+			process, finding,
+			"Rx queue {queue} of port {port} needs more at once to refill itself, and has too few left to "
+			"receive into.",
+			as_number(queue->number), as_number(queue->port->id));
 }
 
 /* Of several pools that are low, the one that the dying thread has in hand comes first. */

@@ -61,7 +61,7 @@ struct driver {
 	 * receives must leave none.
 	 */
 	bool (*mbufs_of)(struct process *process, uint64_t queue, enum direction direction, struct addresses *out);
-	/* The size of a live receive queue of its own that has failed to get mbufs, and has none left; or else 0. */
+	/* The size of a live receive queue of its own that has failed to get mbufs, and has too few to go on; or 0. */
 	uint64_t (*starved_size)(struct process *process, uint64_t queue);
 	/* Recognises a call that the driver makes into another library through a table of its own. */
 	bool (*call_in)(struct process *process, struct activation *activation, struct call *out);

@@ -4,6 +4,9 @@
 #include "analyzers/libraries/dpdk/drivers/mlx5/internal.h"
 #include "dump/memory.h"
 
+/* The vector burst takes this many slots in each step, and leaves a smaller rest alone. */
+#define VECTOR_STEP 4
+
 /* The slots of a ring that are in use. The others keep pointers to mbufs that have left. */
 struct slots {
 	uint64_t ring;
@@ -97,7 +100,7 @@ uint64_t mlx5_starved_size(struct process *process, uint64_t queue)
 	struct slots slots;
 	uint64_t failures;
 
-	if (!find_slots(process->dump, layout, queue, DIRECTION_RX, &slots) || slots.count > 0)
+	if (!find_slots(process->dump, layout, queue, DIRECTION_RX, &slots) || slots.count >= VECTOR_STEP)
 		return 0;
 	if (!layout_read(process->dump, layout, queue, "stats.rx_nombuf", &failures) || failures == 0)
 		return 0;
