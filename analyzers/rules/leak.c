@@ -112,9 +112,12 @@ static bool all_pointers_are_dumped(struct process *process)
 
 static void check_pool(struct process *process, struct findings *findings, const struct pool *pool)
 {
+	if (pool_is_exhausted(process, pool))
+		return;
+
 	uint64_t count = leaked_mbufs(process, pool);
 
-	if (count == 0 || pool_is_exhausted(process, pool))
+	if (count == 0)
 		return;
 
 	struct finding *finding = finding_add(process->arena, findings, POSSIBLE, ROLE_NOTE);

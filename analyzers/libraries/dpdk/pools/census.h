@@ -82,15 +82,15 @@ static inline bool holder_is_free_list(const struct holder *holder)
 
 /* What points to those elements of a pool that no list has. */
 struct keepers {
-	bool is_complete;      /* all memory was searched */
-	uint64_t unreferenced; /* nothing does: they have leaked */
+	bool is_complete;      /* a longer search would make no difference */
+	uint64_t unreferenced; /* nothing does but other such mbufs: they have leaked */
 	uint64_t array;        /* where the longest run of pointers to them begins */
 	uint64_t array_count;
 };
 
-/* Reads all memory, up to a bound. The census of the pool must be known. */
+/* Searches memory until all are found, up to a bound. The census of the pool must be known. */
 struct keepers keepers_of(struct process *process, const struct pool *pool);
-/* How many mbufs of the pool have leaked. 0 if they are few; or, with a gap, if the search would be long. */
+/* How many mbufs of the pool have leaked. 0 if they are few; or, with a gap, if that cannot be told. */
 uint64_t leaked_mbufs(struct process *process, const struct pool *pool);
 
 #endif

@@ -10,6 +10,9 @@
 #define MBUF_MODULE "librte_mbuf"
 #define MEMZONES_FILE "fbarray_memzone"
 #define MAX_LCORE_ID 4096
+#define MAX_HEAP_BLOCKS ((size_t)1 << 20)
+/* A function that calls no other may keep values this far below its stack pointer. */
+#define RED_ZONE 128
 /* A pool names its ring or stack with this before its own name, and so it does its memzones. */
 #define POOL_PREFIX "MP_"
 
@@ -76,6 +79,22 @@ extern const struct private_type *const element_header_layout;
 bool pool_locate_elements(struct process *process, struct pool *pool);
 /* `position` counts from the chunk's first element. */
 struct element element_in_chunk(const struct chunk *chunk, uint64_t position);
+
+/* live_memory.c */
+struct span {
+	uint64_t start;
+	uint64_t end;
+};
+
+struct spans {
+	LIST_MEMBERS(struct span);
+};
+
+/*
+ * The writable memory of the core, less the mbufs, the lists that the census has read, rte_malloc's free elements and
+ * the unused parts of the stacks. Small spans come first, so that one large table does not use up a search's budget.
+ */
+struct spans memory_to_search(struct process *process);
 
 /* memzones.c */
 void memzones_find(struct survey *survey);

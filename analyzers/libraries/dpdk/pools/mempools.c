@@ -78,7 +78,7 @@ static enum caches_state read_caches(struct process *process, uint64_t first, st
 		return CACHES_UNKNOWN;
 	for (; pool->caches.count < MAX_LCORE_ID && is_like_first_cache(process, layout, first, at);
 	     at += layout->size) {
-		struct pool_cache cache = {.address = at, .slots = at + slots.offset};
+		struct pool_cache cache = {.address = at, .end = at + layout->size, .slots = at + slots.offset};
 		uint64_t first_slot;
 
 		if (!layout_read(process->dump, layout, at, "len", &cache.length) ||

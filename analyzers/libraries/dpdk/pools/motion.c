@@ -10,8 +10,6 @@
 
 #define FRAMES_IN_HAND 8
 #define MAX_STACK_IN_HAND ((uint64_t)16 << 10)
-/* A function that calls no other may keep values this far below its stack pointer. */
-#define RED_ZONE 128
 /* A thread that is in a burst has a pointer into this much of its queue. */
 #define QUEUE_REACH 1024
 /* This many entries at each end of a cache in motion may be stale, whatever their neighbours are. */
@@ -52,11 +50,14 @@ static struct addresses words_on_stack(struct process *process, const struct sta
 	return words;
 }
 
-struct addresses words_in_hand(struct process *process, const struct stack *stack, size_t frame)
+static struct addresses with_registers(struct process *process, const struct stack *stack, size_t frame,
+                                       struct addresses stack_words)
 {
-	struct addresses words = words_on_stack(process, stack, frame);
+	struct addresses words = {0};
 	uint64_t value;
 
+	EACH (word, &stack_words)
+		LIST_PUSH(process->arena, &words, *word);
 	for (size_t i = frame; i <= last_frame_in_hand(stack, frame); i++)
 		for (unsigned int number = 0; number < process->dump->arch->register_count; number++)
 			if (frame_register(&stack->frames.items[i], number, &value))
@@ -64,6 +65,11 @@ struct addresses words_in_hand(struct process *process, const struct stack *stac
 	if (words.count)
 		qsort(words.items, words.count, sizeof(*words.items), compare_words);
 	return words;
+}
+
+struct addresses words_in_hand(struct process *process, const struct stack *stack, size_t frame)
+{
+	return with_registers(process, stack, frame, words_on_stack(process, stack, frame));
 }
 
 /* The frame that was running. False if the thread was in a system call. */
@@ -95,8 +101,8 @@ const struct runners *runners_of(struct process *process)
 		if (!find_running_frame(process, runner.stack, &runner.frame))
 			continue;
 		runner.has_faulted = stack_has_faulted(process, runner.stack) && runner.frame == process->fault.frame;
-		runner.hand = words_in_hand(process, runner.stack, runner.frame);
 		runner.stack_words = words_on_stack(process, runner.stack, runner.frame);
+		runner.hand = with_registers(process, runner.stack, runner.frame, runner.stack_words);
 		LIST_PUSH(process->arena, *known, runner);
 	}
 	return *known;
@@ -139,14 +145,13 @@ bool cache_is_in_motion(struct process *process, const struct pool *pool, int lc
 	const struct pool_cache *cache = &pool->caches.items[lcore];
 	const struct runners *runners = runners_of(process);
 	uint64_t first = pool->caches.items[0].address;
-	uint64_t end = cache->address + (pool->caches_end - first) / pool->caches.count;
 
 	EACH (runner, runners) {
 		/* A put that faults has not got that far. */
 		if (runner->has_faulted)
 			continue;
 		/* Any thread may flush it. The address of the first is that of the array, which all have. */
-		if (hand_reaches(&runner->hand, MAX(cache->address, first + 1), end))
+		if (hand_reaches(&runner->hand, MAX(cache->address, first + 1), cache->end))
 			return true;
 		if (lcore_ids_are_known(process) && lcore_of_thread(process, runner->stack->thread) != lcore)
 			continue;

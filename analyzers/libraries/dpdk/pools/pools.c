@@ -5,7 +5,6 @@
 #include "analyzers/libraries/dpdk/pools/internal.h"
 #include "base/ranges.h"
 
-#define MAX_BLOCKS ((size_t)1 << 20)
 #define MAX_POOLS 4096
 #define MAX_RINGS 32768
 #define MAX_ELEMENTS ((uint64_t)1 << 25)
@@ -100,13 +99,12 @@ static void find_all(struct search *search)
 		private_layout_add_gap(&pools->gaps, layout);
 		return;
 	}
-	if (!heap_each_hugepage_block(process->heap, MAX_BLOCKS, take_block, search))
+	if (!heap_each_hugepage_block(process->heap, MAX_HEAP_BLOCKS, take_block, search))
 		gap_add(&pools->gaps, "unchecked-pool", "Take a core that has all of the hugepages.",
 		        PHRASE(process->arena,
 		               "Some mempools and rings may be missing: the search ended at a gap in rte_malloc's "
-		               "heap, "
-		               "or at its limit of {} elements, {} pools or {} rings.",
-		               as_count(MAX_BLOCKS), as_count(MAX_POOLS), as_count(MAX_RINGS)));
+		               "heap, or at its limit of {} elements, {} pools or {} rings.",
+		               as_count(MAX_HEAP_BLOCKS), as_count(MAX_POOLS), as_count(MAX_RINGS)));
 	if (pools->count == 0 && dpdk->version && eal_has_ended(process->dump, dpdk))
 		gap_add(&pools->gaps, "unchecked-pool",
 		        "Give up with rte_panic or abort in place of rte_exit, so that the core has the pools.",

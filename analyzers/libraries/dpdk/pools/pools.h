@@ -45,6 +45,7 @@ enum pool_driver {
 
 struct pool_cache {
 	uint64_t address;
+	uint64_t end;
 	uint64_t slots; /* where its array is */
 	uint64_t length;
 	bool was_used;
