@@ -78,9 +78,8 @@ static void word_repeat(struct process *process, struct finding *finding, const 
 static void report_repeat(struct process *process, struct findings *findings, const struct pool_census *census)
 {
 	const struct repeat *repeat = &census->repeat;
-	/* A program's ring may hold pointers that it never follows, and a driver's queue is read by its indexes alone.
-	 */
 	bool is_at_rest = !repeat->first->is_in_motion && !repeat->second->is_in_motion;
+	/* A program's ring may hold pointers that it never follows, and a queue is read by its indexes alone. */
 	enum confidence grade = holder_is_free_list(repeat->second) && is_at_rest ? CONFIRMED : LIKELY;
 	struct finding *finding = finding_about_element(process, findings, &repeat->element, grade);
 
@@ -109,8 +108,7 @@ static const struct flaw_words {
 } flaw_words[] = {
 	{FLAW_LOOP, "loop", "rte_mbuf chained to itself", "begins a chain of segments that loops",
          "That happens when an mbuf that was freed twice is allocated twice for one packet, or when a program chains "
-         "one "
-         "segment twice."},
+         "one segment twice."},
 	{FLAW_TOO_MANY_CLONES, "clone", "rte_mbuf freed while a clone still uses its buffer",
          "is free, or has fewer references than indirect mbufs are attached to it",
          "It was freed more often than it was referenced."},
@@ -147,39 +145,74 @@ static void report_flaw(struct process *process, struct findings *findings, cons
 }
 
 /* Another thread may have been handed the mbuf and have freed it since, but not into this one's cache. */
+static bool find_in_own_cache(struct process *process, const struct pool *pool, const struct runner *runner,
+                              struct addresses mbufs, struct element *out)
+{
+	EACH (mbuf, &mbufs) {
+		if (!element_at(pools_of(process), *mbuf, out) || out->pool != pool)
+			continue;
+
+		const struct holder *holder = holder_of(process, out);
+
+		if (!holder || holder->kind != HOLDER_CACHE || holder->is_in_motion)
+			continue;
+		if (holder->lcore == lcore_of_thread(process, runner->stack->thread))
+			return true;
+	}
+	return false;
+}
+
+static struct finding *blame_burst(struct process *process, struct findings *findings, const struct runner *runner,
+                                   const struct element *element)
+{
+	struct finding *finding = finding_about_element(process, findings, element, LIKELY);
+
+	finding->rule = &mbuf_freed_rule;
+	finding_involve(process->arena, finding, tid_of(runner->stack));
+	advise_on_ownership(process, finding);
+	return finding;
+}
+
 static bool report_received(struct process *process, struct findings *findings, const struct pool *pool,
                             const struct runner *runner)
 {
 	struct addresses mbufs = mbufs_just_received(process, runner->stack, runner->frame);
 	struct element element;
 
-	EACH (mbuf, &mbufs) {
-		if (!element_at(pools_of(process), *mbuf, &element) || element.pool != pool)
-			continue;
+	if (!find_in_own_cache(process, pool, runner, mbufs, &element))
+		return false;
 
-		const struct holder *holder = holder_of(process, &element);
+	struct finding *finding = blame_burst(process, findings, runner, &element);
 
-		if (!holder || holder->kind != HOLDER_CACHE || holder->is_in_motion)
-			continue;
-		if (holder->lcore != lcore_of_thread(process, runner->stack->thread))
-			continue;
+	finding->variety = "received-free";
+	finding->title = PHRASE(process->arena, "Free rte_mbuf in a received burst");
+	ADD_SUMMARY(process, finding,
+	            "Thread {thread} got {} from rte_eth_rx_burst, and has freed nothing since. Yet it is in {}. "
+	            "So it was freed while it was queued, or by a callback that left it in the burst.",
+	            as_thread(tid_of(runner->stack)), as_element(process->arena, &element),
+	            as_holder(process->arena, holder_of(process, &element)));
+	return true;
+}
 
-		struct finding *finding = finding_about_element(process, findings, &element, LIKELY);
+static bool report_sent(struct process *process, struct findings *findings, const struct pool *pool,
+                        const struct runner *runner)
+{
+	struct addresses mbufs = mbufs_being_sent(process, runner->stack, runner->frame);
+	struct element element;
 
-		finding->rule = &mbuf_freed_rule;
-		finding->variety = "received-free";
-		finding->title = PHRASE(process->arena, "Free rte_mbuf in a received burst");
-		finding_involve(process->arena, finding, tid_of(runner->stack));
-		ADD_SUMMARY(process, finding,
-		            "Thread {thread} got {} from rte_eth_rx_burst, and has freed nothing since. Yet it is in "
-		            "{}. So "
-		            "it was freed while it was queued, or by a callback that left it in the burst.",
-		            as_thread(tid_of(runner->stack)), as_element(process->arena, &element),
-		            as_holder(process->arena, holder));
-		advise_on_ownership(process, finding);
-		return true;
-	}
-	return false;
+	if (!find_in_own_cache(process, pool, runner, mbufs, &element))
+		return false;
+
+	struct finding *finding = blame_burst(process, findings, runner, &element);
+
+	finding->variety = "sent-free";
+	finding->title = PHRASE(process->arena, "Free rte_mbuf given to rte_eth_tx_burst");
+	ADD_SUMMARY(process, finding,
+	            "Thread {thread} is sending {}, and the driver has freed nothing in this call. Yet it is in {}. "
+	            "So it was freed before, and left in the burst.",
+	            as_thread(tid_of(runner->stack)), as_element(process->arena, &element),
+	            as_holder(process->arena, holder_of(process, &element)));
+	return true;
 }
 
 /* One double free leads to all the other flaws in time, so only the plainest is reported. */
@@ -202,7 +235,7 @@ bool report_freed_elements(struct process *process, struct findings *findings, c
 	if (!pool->holds_mbufs || census->counts[HOLDER_CACHE] == 0)
 		return false;
 	EACH (runner, runners_of(process))
-		if (report_received(process, findings, pool, runner))
+		if (report_received(process, findings, pool, runner) || report_sent(process, findings, pool, runner))
 			return true;
 	return false;
 }

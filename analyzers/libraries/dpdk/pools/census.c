@@ -128,8 +128,7 @@ static bool begin_reading(struct census *census, struct holder holder, uint64_t 
 		        "Take the core of a run with fewer or smaller rings.",
 		        PHRASE(census->process->arena,
 		               "Not all rings, caches and queues were read: there are more than {} of them, or more "
-		               "than "
-		               "{} entries.",
+		               "than {} entries.",
 		               as_count(MAX_HOLDERS), as_count(MAX_ENTRIES)));
 		return false;
 	}
@@ -173,8 +172,11 @@ static bool read_driver(struct census *census, const struct pool *pool, bool in_
 	if (pool->driver == POOL_DRIVER_RING) {
 		if (in_motion)
 			return true;
+
+		const struct ring *ring = ring_read(process, pool->driver_data, 0);
+
 		return begin_reading(census, holder, pool->stored, &reading) &&
-		       ring_visit(process, ring_read(process, pool->driver_data, 0), take_entries, &reading);
+		       ring_visit(process, ring, ring->ends[RING_CONSUMER].head, take_entries, &reading);
 	}
 	if (!pool_stack_read(process, pool->driver_data, &stack))
 		return false;
@@ -196,6 +198,7 @@ static void read_free_lists(struct census *census, bool in_motion)
 
 static void read_rings(struct census *census)
 {
+	struct process *process = census->process;
 	struct reading reading;
 
 	EACH (item, &census->pools->rings) {
@@ -203,9 +206,15 @@ static void read_rings(struct census *census)
 
 		if (ring->pool || ring->is_damaged || !ring->holds_pointers || ring_fill(ring) == 0)
 			continue;
-		if (begin_reading(census, (struct holder){.kind = HOLDER_RING, .ring = ring}, ring_fill(ring),
-		                  &reading))
-			ring_visit(census->process, ring, take_entries, &reading);
+
+		struct holder holder = {.kind = HOLDER_RING, .ring = ring};
+
+		if (!begin_reading(census, holder, ring_fill(ring), &reading))
+			continue;
+		if (!ring_visit(process, ring, ring_first_held(process, ring), take_entries, &reading))
+			gap_add(process->dump->gaps, "not-dumped", "Take a core that has all of the hugepages.",
+			        PHRASE(process->arena, "Some entries of {} are not in this core, and were not checked.",
+			               as_holder(process->arena, &holder)));
 	}
 }
 
@@ -226,8 +235,7 @@ static bool read_queue(struct census *census, const struct port_queue *queue, bo
 		        "Repeat the run with plain queues. On mlx5 that is the device argument mprq_en=0.",
 		        PHRASE(census->process->arena,
 		               "The mbufs in {} were not read, and count as the program's. It is a multi-packet queue, "
-		               "or "
-		               "its layout is not known.",
+		               "or its layout is not known.",
 		               as_holder(census->process->arena, &holder)));
 		return false;
 	}

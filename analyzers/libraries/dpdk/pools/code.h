@@ -19,6 +19,8 @@ bool is_mbuf_member(struct process *process, uint64_t offset, const struct acces
 bool reads_pool_member(struct process *process, const struct instruction *instruction);
 /* What rte_eth_rx_burst() has given the thread, if that has run no code since which could free any. Else empty. */
 struct addresses mbufs_just_received(struct process *process, const struct stack *stack, size_t frame);
+/* What the thread has given to rte_eth_tx_burst(), if the driver has run no code so far which could free any. */
+struct addresses mbufs_being_sent(struct process *process, const struct stack *stack, size_t frame);
 
 /* A thread whose code goes on to enqueue on a ring, or to dequeue from it. */
 struct ring_user {

@@ -46,8 +46,9 @@ bool ring_has_signature(struct process *process, uint64_t address);
 void ring_check(struct inspection *ring);
 /* The memory must have a ring's signature. `room` is the size of its allocation, or 0 if that is not known. */
 struct ring *ring_read(struct process *process, uint64_t address, uint64_t room);
-/* Visits the entries that no thread is adding or taking. False if they cannot all be read. */
-bool ring_visit(struct process *process, const struct ring *ring, pointers_visitor *visit, void *context);
+/* Visits the entries from the consumers' head or tail to the producers' tail. False if they cannot all be read. */
+bool ring_visit(struct process *process, const struct ring *ring, uint32_t from, pointers_visitor *visit,
+                void *context);
 
 /* stacks.c: the rte_stack of the "stack" and "lf_stack" drivers. */
 struct pool_stack {

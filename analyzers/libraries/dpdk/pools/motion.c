@@ -205,6 +205,30 @@ bool queue_is_in_motion(struct process *process, const struct port_queue *queue)
 	return false;
 }
 
+static bool is_receiving(struct process *process, const struct runner *runner)
+{
+	const struct calls *calls = calls_from(process, runner->stack, runner->frame);
+	struct burst burst;
+
+	return calls->count && dpdk_burst_of(process, calls->items, &burst) && burst.direction == DIRECTION_RX;
+}
+
+/*
+ * A program that peeks, or one of several consumers, may use its entries before the tail has passed them. A driver that
+ * receives from a ring hands nothing out until then.
+ */
+uint32_t ring_first_held(struct process *process, const struct ring *ring)
+{
+	const struct ring_position *consumer = &ring->ends[RING_CONSUMER];
+
+	if (consumer->head == consumer->tail || !consumer->is_single)
+		return consumer->head;
+	EACH (runner, runners_of(process))
+		if (hand_has(&runner->hand, ring->address) && is_receiving(process, runner))
+			return consumer->tail;
+	return consumer->head;
+}
+
 /*
  * A put or a flush leaves its stale entries in one run, which begins at an end of the cache. Their elements are really
  * elsewhere, so they stand twice or are in some thread's hand. A run is taken to reach as far as half of it does so.

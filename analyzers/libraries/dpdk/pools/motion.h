@@ -33,6 +33,8 @@ bool is_in_motion(struct process *process, uint64_t start, uint64_t end);
 /* Whether some runner may be changing the list, so that it may have stale entries. */
 bool cache_is_in_motion(struct process *process, const struct pool *pool, int lcore);
 bool queue_is_in_motion(struct process *process, const struct port_queue *queue);
+/* The position of the first entry that is still the ring's, and that no consumer can have freed or passed on. */
+uint32_t ring_first_held(struct process *process, const struct ring *ring);
 /*
  * The entries of a cache in motion that lie between the stale ones at its ends. `repeated` has the elements that stand
  * twice. All elements that no list has must be in the runners' hands.

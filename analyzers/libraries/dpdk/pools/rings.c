@@ -157,14 +157,14 @@ uint64_t ring_fill(const struct ring *ring)
 	return MIN(count, ring->capacity);
 }
 
-bool ring_visit(struct process *process, const struct ring *ring, pointers_visitor *visit, void *context)
+bool ring_visit(struct process *process, const struct ring *ring, uint32_t from, pointers_visitor *visit, void *context)
 {
 	if (ring->is_damaged)
 		return false;
 
 	uint64_t slots = ring->address + type_layout(process, &rte_ring_type)->size;
-	uint32_t count = ring->ends[RING_PRODUCER].tail - ring->ends[RING_CONSUMER].head;
-	uint64_t first = ring->ends[RING_CONSUMER].head & (ring->size - 1);
+	uint32_t count = ring->ends[RING_PRODUCER].tail - from;
+	uint64_t first = from & (ring->size - 1);
 	uint64_t before_wrap = MIN(count, ring->size - first);
 
 	return visit_pointers(process, slots + first * WORD, before_wrap, visit, context) &&
