@@ -4,9 +4,10 @@
 #include "analyzers/libraries/dpdk/pools/code.h"
 #include "analyzers/libraries/last_words/last_words.h"
 #include "analyzers/rules/data_path.h"
+#include "base/search_limits.h"
 #include "base/text.h"
 
-#define MAX_PACKETS_TRIED 256
+#define MAX_PACKETS_TRIED 1024
 
 /* How the program died, as far as that ties a broken packet to it. */
 enum death {
@@ -139,8 +140,14 @@ static bool find_in_hand(struct process *process, enum death death, struct packe
 	size_t tried = 0;
 
 	EACH (word, &hand) {
-		if (!element_at(pools_of(process), *word, &element) || tried++ >= MAX_PACKETS_TRIED)
+		if (!element_at(pools_of(process), *word, &element))
 			continue;
+		if (tried++ == MAX_PACKETS_TRIED) {
+			search_limit_note(process->dump->gaps,
+			                  PHRASE(process->arena,
+			                         "The thread that died had too many mbufs in hand to check all."));
+			break;
+		}
 		if (is_broken_head(process, *word, death, out))
 			return true;
 	}

@@ -15,8 +15,7 @@ struct process *primary_of(const struct inquiry *inquiry);
 bool suspect_element(struct process *process, const struct suspect *suspect, struct element *out);
 /* The finding explains the suspect behind the fault, if there is one. */
 void finding_explain_fault(struct process *process, struct finding *finding);
-/* A finding about the element, beside the fault. It is only a note if another process may have been changing the pool.
- */
+/* A finding about the element, beside the fault. Only a note if another process may have been changing the pool. */
 struct finding *finding_about_element(struct process *process, struct findings *findings, const struct element *element,
                                       enum confidence grade);
 /* "the rte_mbuf at 0x..." */

@@ -1,5 +1,4 @@
-/* A copy ran past the end of one mbuf's buffer into the next element, or before the start of a buffer into its own
- * mbuf. */
+/* A copy ran past the end of an mbuf's buffer into the next element, or before its start into the mbuf itself. */
 #include "analyzers/rules/data_path.h"
 #include "analyzers/rules/overflow.h"
 
@@ -41,8 +40,7 @@ static void describe_neighbour(struct process *process, struct finding *finding,
 	    mbuf_passes_buffer(&mbuf)) {
 		ADD_SUMMARY(process, finding,
 		            "The rte_mbuf below it, at {neighbour}, ran over: it has {data_len} bytes at offset "
-		            "{data_off} of "
-		            "a buffer of {buf_len}.",
+		            "{data_off} of a buffer of {buf_len}.",
 		            address, as_count(mbuf.data_len), as_count(mbuf.data_off), as_count(mbuf.buf_len));
 	} else {
 		ADD_SUMMARY(

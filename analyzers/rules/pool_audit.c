@@ -77,8 +77,7 @@ static void admit_free_mbuf_in_burst(struct process *process, const struct pool 
 	        "Take another core. If the same mbuf is in a burst and free again, it was freed too early.",
 	        PHRASE(process->arena,
 	               "The rte_mbuf at {mbuf} is free, and a running thread has it in a burst of mbufs that are not. "
-	               "It "
-	               "cannot be told whether the thread has just dropped it, or goes on to use it.",
+	               "It cannot be told whether the thread has just dropped it, or goes on to use it.",
 	               as_address(mbuf)));
 }
 
@@ -90,8 +89,7 @@ static void admit_motion(struct process *process, const struct pool *pool)
 	gap_add(process->dump->gaps, "in-motion", "Take another core. What stands twice in both was freed twice.",
 	        PHRASE(process->arena,
 	               "Some elements of {} stand twice, as they do for a moment while a thread moves them. One was "
-	               "running "
-	               "there, so a double free cannot be told from that.",
+	               "running there, so a double free cannot be told from that.",
 	               as_pool(process->arena, pool)));
 }
 

@@ -98,8 +98,7 @@ static struct finding *report(struct process *process, struct findings *findings
 		            as_word(pool->driver == POOL_DRIVER_RING ? "ring" : "stack"));
 	ADD_ADVICE(process, finding,
 	           "Link the primary and the secondary with the same mempool drivers, in the same order, and give both "
-	           "the "
-	           "same -d options.");
+	           "the same -d options.");
 	return finding;
 }
 

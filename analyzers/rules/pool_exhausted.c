@@ -121,8 +121,7 @@ static void describe_holders(struct process *process, struct finding *finding, c
 	else
 		ADD_ADVICE(process, finding,
 		           "Drain what holds them, or make the pool larger than all descriptors and rings together, "
-		           "plus a "
-		           "burst and one and a half caches for each lcore.");
+		           "plus a burst and one and a half caches for each lcore.");
 }
 
 static struct finding *report(struct process *process, struct findings *findings, const struct pool *pool,

@@ -101,8 +101,7 @@ static void explain_use(struct process *process, struct findings *findings, cons
 	advise(process, finding);
 }
 
-/* A pool that has been cleared names the first driver in the table, whatever that is, and the fault is then in there.
- */
+/* A cleared pool names the first driver in the table, whatever that is, and the fault is then in there. */
 static void check_driver_call(struct process *process, struct findings *findings)
 {
 	const struct calls *calls = suspects_of(process)->calls;

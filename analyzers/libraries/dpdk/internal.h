@@ -127,8 +127,7 @@ bool operation_closes(const struct api *api);
 /* Recognise such a call by the name of the function that makes it, and by the member that it goes through. */
 bool operation_by_name(struct process *process, struct activation *activation, struct call *out);
 bool operation_by_slot(struct process *process, struct activation *activation, struct call *out);
-/* Names a running ethdev function that has no text, as many have none in 20.11, by the member that it calls; or NULL.
- */
+/* Names a running ethdev function that has no text, like many in 20.11, by the member that it calls; or NULL. */
 const char *operation_made_by(struct process *process, uint64_t entry);
 /* Whether the link is an rte_eth_dev: a known port, or what an ethdev function hands to the driver. */
 bool link_is_port(struct process *process, const struct link *link);

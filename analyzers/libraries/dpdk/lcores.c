@@ -1,5 +1,4 @@
-/* EAL's lcores, from two variables that no build exports: rte_config has their roles, and lcore_config their threads.
- */
+/* Lcores, from two variables that no build exports: their roles in rte_config, their threads in lcore_config. */
 #include "analyzers/libraries/dpdk/internal.h"
 #include "dump/memory.h"
 

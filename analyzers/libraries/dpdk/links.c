@@ -21,8 +21,7 @@ static struct object *own_copy(struct process *process, struct step *step)
 	return copy;
 }
 
-/* Whether a pointer was read through this step. A closed port keeps its rte_eth_dev_data, so that one does not count.
- */
+/* Whether a pointer was read through this step. rte_eth_dev_data does not count, since a closed port keeps it. */
 static bool led_to_pointer(const struct path *path, const struct step *step)
 {
 	for (const struct step *later = step + 1; later < path->items + path->count; later++)

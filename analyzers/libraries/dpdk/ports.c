@@ -70,8 +70,7 @@ static uint64_t element_of(uint64_t head)
 	return head - (MIN_HEAD_OFFSET + (head - MIN_HEAD_OFFSET) % CACHE_LINE);
 }
 
-/* Only the fast path's functions come before `data`, which is never in a module. 0 if the element has no such member.
- */
+/* Only the fast path's functions come before `data`, which is never in a module. 0 if there is no such member. */
 static uint64_t offset_of_data(struct process *process, uint64_t head)
 {
 	uint64_t element = element_of(head);

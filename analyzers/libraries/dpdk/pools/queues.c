@@ -17,9 +17,12 @@ static void add_queues(struct process *process, const struct dpdk_port *port, en
 	for (uint64_t i = 0; i < count; i++) {
 		struct port_queue queue = {.port = port, .driver = driver, .direction = direction, .number = (int)i};
 
+		if (!memory_word(process->dump, array + i * WORD, &queue.address)) {
+			queues->is_complete = false;
+			return;
+		}
 		/* Ports may share a receive queue, which then stays with the first. */
-		if (!memory_word(process->dump, array + i * WORD, &queue.address) || !queue.address ||
-		    map_get(seen, queue.address))
+		if (!queue.address || map_get(seen, queue.address))
 			continue;
 		map_put(process->arena, seen, queue.address, queues);
 		if (object_examine(process, driver->queues[direction].type, queue.address, NULL)->state == OBJECT_SOUND)

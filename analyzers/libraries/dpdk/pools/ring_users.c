@@ -1,5 +1,4 @@
-/* Which threads enqueue on which ring, or dequeue from it. An inline call shows in its stores to the head and the tail.
- */
+/* Which threads enqueue on which ring, or dequeue from it. An inline call shows in its stores to head and tail. */
 #include <sys/param.h>
 
 #include "analyzers/libraries/dpdk/pools/code.h"

@@ -74,8 +74,7 @@ static void note_unseen(struct process *process, const struct step *step)
 	gap_add(process->dump->gaps, "not-dumped", "Set /proc/PID/coredump_filter to 0x7b before the next crash.",
 	        PHRASE(process->arena,
 	               "The chain reached the {type} at {address}, in hugepages that are not in this core. It could "
-	               "not be "
-	               "checked {}.",
+	               "not be checked {}.",
 	               as_word(step->type->name), as_address(step->object->address), as_word(unchecked)));
 }
 
