@@ -6,12 +6,14 @@
 
 #include "analyzers/libraries/dpdk/pools/census.h"
 #include "analyzers/libraries/dpdk/pools/internal.h"
+#include "analyzers/libraries/dpdk/pools/mbufs.h"
 #include "analyzers/libraries/dpdk/pools/motion.h"
 
 /* How much is searched for a pool that is dry, and for one that is not. */
 #define DRY_POOL_BUDGET ((uint64_t)4 << 30)
 #define LEAK_BUDGET ((uint64_t)256 << 20)
 #define LEAST_LEAKED 16
+#define USUAL_HEADROOM 128
 #define PIECE_SIZE ((uint64_t)256 << 10)
 /* Pointers that are no further apart belong to one array. */
 #define ARRAY_GAP 512
@@ -112,6 +114,17 @@ static void add_queued_mbufs(struct search *search)
 	}
 }
 
+/* The struct, its private area and the usual headroom. The packet's own bytes are most of a pool, and keep nothing. */
+static struct span span_of_mbuf(struct process *process, const struct element *element)
+{
+	uint64_t size = element->pool->element_size;
+	struct mbuf mbuf;
+
+	if (mbuf_read(process, element->address, &mbuf))
+		size = MIN(size, type_layout(process, &rte_mbuf_type)->size + mbuf.priv_size + USUAL_HEADROOM);
+	return (struct span){element->address, element->address + size};
+}
+
 /* Moves on if the current span or mbuf is done. False if nothing is left. */
 static bool has_more(struct search *search)
 {
@@ -128,7 +141,7 @@ static bool has_more(struct search *search)
 	if (search->mbufs.count == 0 ||
 	    !element_at(search->pools, search->mbufs.items[--search->mbufs.count], &element))
 		return false;
-	search->rest = (struct span){element.address, element.address + element.pool->element_size};
+	search->rest = span_of_mbuf(search->process, &element);
 	return true;
 }
 
