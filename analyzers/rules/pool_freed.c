@@ -132,6 +132,34 @@ static void check_driver_call(struct process *process, struct findings *findings
 	advise(process, finding);
 }
 
+/* The elements' memory goes first, so a worker that still runs dies before the pool itself is freed. */
+static void check_running_free(struct process *process, struct findings *findings)
+{
+	uint64_t element;
+
+	if (process->fault.kind != FAULT_ACCESS || !find_freed_memory_in_registers(process, &element))
+		return;
+
+	const struct pool *pool = pool_being_freed(process);
+
+	if (!pool)
+		return;
+
+	struct finding *finding = finding_add(process->arena, findings, LIKELY, ROLE_CAUSE);
+	int thread = tid_of(process->fault.stack);
+
+	finding_set_object(finding, &rte_mempool_type, pool->address);
+	finding_involve(process->arena, finding, thread);
+	finding_explain_fault(process, finding);
+	finding->variety = "being-freed";
+	finding->title = PHRASE(process->arena, "rte_mempool freed while its elements are in use");
+	ADD_SUMMARY(process, finding,
+	            "rte_mempool_free has given up the elements of {}, and has not yet returned. Thread {thread} died "
+	            "with {pointer} in a register, which points into memory that DPDK has freed.",
+	            as_pool(process->arena, pool), as_thread(thread), as_address(element));
+	advise(process, finding);
+}
+
 /* No Rx queue can be set up without a pool of mbufs. So where one runs and there is none, that was freed. */
 static const struct dpdk_port *port_without_any_pool(struct process *process)
 {
@@ -199,6 +227,8 @@ static void check(const struct inquiry *inquiry, struct findings *findings)
 	explain_suspects(inquiry, findings, OBJECT_FREED, explain_use);
 	if (findings->count == 0)
 		check_driver_call(process, findings);
+	if (findings->count == 0)
+		check_running_free(process, findings);
 	if (findings->count == 0)
 		check_last_pool(process, findings);
 }

@@ -2,6 +2,29 @@
 
 #include "analyzers/libraries/dpdk/pools/internal.h"
 
+/* rte_mempool_free() empties the ring, but leaves its counters and the caches as they are. */
+static bool once_had_elements(struct process *process, const struct pool *pool)
+{
+	const struct ring *ring = ring_at(process, pool->driver_data);
+
+	return pool->cached > 0 || (ring && ring->ends[RING_PRODUCER].tail != 0);
+}
+
+/* A pool that is being filled counts each element before its driver gets it. */
+const struct pool *pool_being_freed(struct process *process)
+{
+	uint64_t populated;
+
+	EACH (pool, pools_of(process)) {
+		if (!(*pool)->is_counted || !once_had_elements(process, *pool))
+			continue;
+		if (member_read(process, &rte_mempool_type, (*pool)->address, "populated_size", &populated) &&
+		    populated == 0)
+			return *pool;
+	}
+	return NULL;
+}
+
 /* Pools and mbufs begin on cache lines. */
 static bool points_into_freed_memory(struct process *process, uint64_t value)
 {
