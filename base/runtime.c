@@ -52,6 +52,9 @@ static const struct row modules[] = {
 	{PREFIX, "libc++", RUNTIME_FOR_POSITION},
 	{PREFIX, "libc++.", RUNTIME_SKIPS_DWARF},
 	{PREFIX, "libc++abi.", RUNTIME_SKIPS_DWARF},
+
+	{PREFIX, "libasan", RUNTIME_ADDRESS_SANITIZER},
+	{PREFIX, "libclang_rt.asan", RUNTIME_ADDRESS_SANITIZER},
 };
 
 static const struct row functions[] = {

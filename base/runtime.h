@@ -29,6 +29,8 @@ enum runtime_kind {
 	RUNTIME_HOLDS_MALLOC = 1 << 5,
 	/* Modules only: those whose DWARF is slow to open and says nothing about the program. */
 	RUNTIME_SKIPS_DWARF = 1 << 6,
+	/* Modules only: AddressSanitizer's, where it is not linked into the program. */
+	RUNTIME_ADDRESS_SANITIZER = 1 << 7,
 };
 
 /* Whether the name counts for any of `kinds`. A module's name is its soname or file name, and not its path. */

@@ -4,6 +4,7 @@
 
 #include "analyzers/libraries/last_words/internal.h"
 #include "analyzers/model/calls/marks.h"
+#include "base/runtime.h"
 #include "base/text.h"
 #include "dump/memory.h"
 
@@ -30,7 +31,7 @@ static bool may_have_marks(struct process *process, const struct module *module)
 {
 	if (!gave_up(&process->fault))
 		return false;
-	return module->is_executable || text_starts_with_any(module->name, NAMES("libasan", "libclang_rt.asan"));
+	return module->is_executable || runtime_has_module(module->name, RUNTIME_ADDRESS_SANITIZER);
 }
 
 const struct library last_words_library = {
