@@ -10,6 +10,7 @@
 #define SHORTEST_WRAPPED_NAME 32
 #define SHORTEST_PADDED_PC 10
 #define MAX_SPACES_IN_FOLDER 8
+#define MAX_NUMBERS_IN_FRAME 16
 
 static const char *word_at(struct arena *arena, const char **at)
 {
@@ -196,6 +197,18 @@ static bool starts_frame(const char *at)
 	return *at == '#' && match(&at, "#%d", NULL) && isspace((unsigned char)*at);
 }
 
+/* The next frame's number follows white space. A few without any may be part of a string among the arguments. */
+static const char *end_of_frame_text(const char *start)
+{
+	const char *end = start;
+	int numbers = 0;
+
+	for (; *end && end < start + BACKTRACE_MAX_FRAME_TEXT; end++)
+		if (starts_frame(end) && (isspace((unsigned char)end[-1]) || ++numbers > MAX_NUMBERS_IN_FRAME))
+			break;
+	return end;
+}
+
 /* The place in the original that a place in its squeezed copy stands for. */
 static const char *pass_over(const char *original, const char *squeezed, const char *squeezed_end)
 {
@@ -241,11 +254,7 @@ bool read_numbered_frame(struct arena *arena, const char **at, uint64_t *number,
 	if (!starts_frame(start) || !match(&start, "#%d", number))
 		return false;
 
-	const char *end = start;
-
-	while (*end && end < start + BACKTRACE_MAX_FRAME_TEXT &&
-	       !(starts_frame(end) && isspace((unsigned char)end[-1])))
-		end++;
+	const char *end = end_of_frame_text(start);
 
 	/* eu-stack's frame without a name ends with its line. Only a long name would have been wrapped there. */
 	const char *after_pc = start;
@@ -287,8 +296,12 @@ static const char *closing_bracket(const char *at)
 /* "/lib/libibverbs.so.1(ibv_destroy_ah+0x3) [0x7f8edb2fc4a3]", "./app(+0x2889)[0x55b30972c889]", "./app[0x402889]". */
 bool read_symbol_frame(struct arena *arena, const char **at, struct pasted_frame *out)
 {
+	/* The scan tries each "#", and again after each quote mark. A long word must not be read from all of them. */
+	if (**at == '#')
+		return false;
+
 	const char *path = *at;
-	const char *bracket = path + strcspn(path, " \t\n([]:");
+	const char *bracket = path + strcspn(path, " \t\n([]:\"`|");
 	const char *close = *bracket == '(' ? closing_bracket(bracket) : NULL;
 	const char *next = close ? close + 1 : bracket;
 	uint64_t pc;

@@ -11,6 +11,8 @@
 #define LONGEST_STRETCH 400
 #define LONGEST_NAME 4096
 #define MOST_WORDS_IN_NAME 6
+/* Brackets that never close would otherwise be followed to the longest name's end, from each of them. */
+#define DEEPEST_NESTING 32
 #define MOST_STEPS 4096
 #define MOST_PIECES 64
 #define SHORTEST_COLUMN 8
@@ -206,7 +208,7 @@ static const char *end_of_brackets(const char *at)
 
 	if (*at != '(')
 		return NULL;
-	for (const char *next = at; *next && next < at + LONGEST_NAME; next++) {
+	for (const char *next = at; *next && next < at + LONGEST_NAME && depth <= DEEPEST_NESTING; next++) {
 		depth += (*next == '(') - (*next == ')');
 		if (!depth)
 			return next + 1;
@@ -318,6 +320,14 @@ static bool name_goes_on(const char *at, const char *end)
 	return !memchr(at, '(', (size_t)(end - at)) && isalpha((unsigned char)end[1]) && memchr(end, '<', length + 1);
 }
 
+/* Whether the "<" at `at` is that of "operator<" or "operator<<", in the name that starts at `name`. */
+static bool follows_operator(const char *name, const char *at)
+{
+	const size_t reach = strlen("operator");
+
+	return (size_t)(at - name) >= reach && memmem(at - reach, reach, "rator", strlen("rator"));
+}
+
 /* A C++ or Rust name may hold spaces, inside its brackets and before it. It never ends inside them. */
 static bool take_name(struct attempt *attempt, const struct piece *piece, const char *at)
 {
@@ -326,14 +336,15 @@ static bool take_name(struct attempt *attempt, const struct piece *piece, const 
 
 	for (const char *end = at; *end && end < at + LONGEST_NAME && words < MOST_WORDS_IN_NAME;) {
 		char character = *end++;
-		bool is_operator = end - at > 8 && memmem(end - 9, 8, "rator", strlen("rator")) && !depth;
 
-		if (character == '(' || (character == '<' && !is_operator))
+		if (character == '(' || (character == '<' && (depth || !follows_operator(at, end - 1))))
 			depth++;
 		else if (depth && (character == ')' || character == '>'))
 			depth--;
 		else if (!depth &&
 		         (character == '\n' || (character == ' ' && (end == at + 1 || strchr("#/.@0123456789", *end)))))
+			return false;
+		if (depth > DEEPEST_NESTING)
 			return false;
 		if (depth || character == ' ')
 			continue;

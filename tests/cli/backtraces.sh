@@ -109,6 +109,17 @@ expect 'and --redact hides all of it' "$("$program" spaced --redact --format jso
 expect "also in coredumpctl's heading" "$(sed '1c Executable: /opt/Falcon project/app' spaced | "$program" - --redact --format json |
 	jq -r .process.executable)" '<redacted>/app'
 
+nested=$(printf 'a<%.0s' {1..30})int$(printf '>%.0s' {1..30})
+expect 'a name may nest deeply' "$(printf '0# %s::run() in ./app\n1# main in ./app\n' "$nested" | field "$names")" \
+	"$nested::run() main"
+expect 'a quote mark is no part of a module' \
+	"$(echo '"app(ibv_destroy_ah+0x3) [0x4012a3]"' | field '.threads[0].frames[0].module')" app
+for broken in '#0 f (a=' '0# a< ' '1: ( ' '"a' '#'; do
+	expect "a stack is found after a long line of $broken" \
+		"$({ seq 20000 | sed "s/.*/$broken/" | tr -d '\n'; echo; cat "$stats"; } | field "$verdict")" \
+		'wild-pointer possible mlx5dv_devx_obj 0x501018b0'
+done
+
 if [[ $(ldd "$program") != *libasan* ]]; then
 	{ printf '#0 0x1 in a<%.0s' {1..10000}; echo; cat spaced; } >near
 	expect 'what only starts like a frame takes no memory' "$(ulimit -d 50000 && outcome "$program" near)" '0 *ibv_destroy_ah*'
