@@ -2,9 +2,10 @@
 #include "analyzers/rules/async_error.h"
 #include "analyzers/rules/watchdog.h"
 #include "analyzers/threads/waits.h"
+#include "base/search_limits.h"
 #include "base/text.h"
 
-#define MAX_THREADS 256
+#define MAX_READERS 256
 #define MAX_FRAMES 8
 
 /* A buffer that was never filled may hold anything, but an object counts the events that were acknowledged. */
@@ -26,10 +27,6 @@ static bool was_delivered(struct process *process, const struct async_event *eve
 static bool find_last_event(struct process *process, const struct stack *stack, struct async_event *out)
 {
 	const struct wait *wait = wait_of(process, stack);
-
-	if (wait->kind != WAIT_DESCRIPTOR && wait->kind != WAIT_POLL)
-		return false;
-
 	struct activation *at = activation_create(&process->code, stack, wait->frame);
 
 	for (; at && at->frame_index < wait->frame + MAX_FRAMES; at = activation_caller(at))
@@ -41,17 +38,28 @@ static bool find_last_event(struct process *process, const struct stack *stack, 
 static void check(const struct inquiry *inquiry, struct findings *findings)
 {
 	struct process *process = inquiry->process;
-	const struct dump *dump = process->dump;
 	struct async_event event;
+	size_t readers = 0;
 
 	if (!verbs_are_present(process))
 		return;
 
 	const struct phrase *watchdog = watchdog_in_words(process);
 
-	for (size_t i = 0; watchdog && i < dump->threads.count && i < MAX_THREADS; i++) {
-		const struct stack *stack = stack_of(process, &dump->threads.items[i]);
+	if (!watchdog)
+		return;
+	EACH (thread, &process->dump->threads) {
+		const struct stack *stack = stack_of(process, thread);
+		enum wait_kind kind = wait_of(process, stack)->kind;
 
+		if (kind != WAIT_DESCRIPTOR && kind != WAIT_POLL)
+			continue;
+		if (++readers > MAX_READERS) {
+			search_limit_note(process->dump->gaps,
+			                  PHRASE(process->arena, "Too many threads wait on descriptors to find the "
+			                                         "last asynchronous event of each."));
+			return;
+		}
 		if (!find_last_event(process, stack, &event) || !event.meaning->cause)
 			continue;
 		if (event.meaning->type && !was_delivered(process, &event))

@@ -8,6 +8,7 @@
 #include "analyzers/threads/waits.h"
 #include "analyzers/trace/rounds.h"
 #include "analyzers/trace/stores.h"
+#include "base/search_limits.h"
 #include "base/text.h"
 
 #define MAX_FRAMES 12
@@ -82,7 +83,10 @@ static bool can_afford_round(struct process *process)
 {
 	size_t *rounds = PROCESS_CACHE(process, size_t);
 
-	return ++*rounds <= MAX_ROUNDS;
+	if (++*rounds == MAX_ROUNDS + 1)
+		search_limit_note(process->dump->gaps,
+		                  PHRASE(process->arena, "There are too many threads to read the loop of each."));
+	return *rounds <= MAX_ROUNDS;
 }
 
 static bool api_polls(const struct api *api)
