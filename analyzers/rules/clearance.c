@@ -2,7 +2,7 @@
 
 #include "analyzers/libraries/dpdk/pools/census.h"
 #include "analyzers/libraries/last_words/last_words.h"
-#include "analyzers/libraries/waiting/losses.h"
+#include "analyzers/libraries/waiting/doubts.h"
 #include "analyzers/model/calls/decisions.h"
 #include "analyzers/model/calls/sites.h"
 #include "analyzers/model/store/store.h"
@@ -47,8 +47,7 @@ static bool creates_handles(struct process *process, const struct function *func
 	return false;
 }
 
-/* A result that went through a container is not traced: `regions.push_back(ibv_reg_mr(...)); assert(regions.back())`.
- */
+/* A result is not traced through a container: `regions.push_back(ibv_reg_mr(...)); assert(regions.back())`. */
 static bool may_assert_on_new_handle(struct process *process)
 {
 	const struct decision *decision = decision_at(process, 0);
@@ -113,7 +112,7 @@ static bool audit_is_clean(struct process *process, struct finding *verdict)
 	if (!store->is_complete)
 		return false;
 
-	const struct phrase *doubt = doubt_about_losses(process);
+	const struct phrase *doubt = doubt_about_waits(process);
 
 	if (doubt)
 		ADD_EVIDENCE(process, verdict, "{}", as_phrase(doubt));

@@ -74,6 +74,7 @@ struct rule {
 	row(stuck_after_event) \
 	row(stuck_after_error) \
 	row(pool_audit) \
+	row(object_audit) \
 	row(stall) \
 	row(leak) \
 	row(stats_readers)

@@ -157,8 +157,6 @@ const struct phrase *doubt_about_losses(struct process *process)
 {
 	struct arena *arena = process->arena;
 
-	if (!process_may_be_waiting(process))
-		return NULL;
 	if (awaits_event_of_no_id(process))
 		return PHRASE(arena, "A thread waits for a connection event, and there is no rdma_cm_id to get one.");
 	if (!first_connected_qp(process))

@@ -1,5 +1,4 @@
-/* MRs and ids that were destroyed under a connection. No live object points to them, so the store does not miss them.
- */
+/* MRs and ids that were destroyed under a connection. No live object points to them, so the store lacks them. */
 #ifndef ANALYZERS_LIBRARIES_WAITING_LOSSES_H
 #define ANALYZERS_LIBRARIES_WAITING_LOSSES_H
 
