@@ -62,6 +62,8 @@ static struct finding *add_finding(struct audit *audit, const struct entry *entr
 	finding->title = PHRASE(process->arena, "{type} overwritten", as_type(entry->type));
 	ADD_SUMMARY(process, finding, "The {type} at {address} is damaged. No thread is seen in a call on it.",
 	            as_type(entry->type), as_address(entry->address));
+	if (audit->role == ROLE_BESIDE)
+		ADD_EVIDENCE(process, finding, "This is not shown to be what stopped the program.");
 	return finding;
 }
 
