@@ -80,12 +80,16 @@ static void word_id_gone(struct process *process, struct finding *finding, const
 static void word_region_gone(struct process *process, struct finding *finding, const struct obstacle *obstacle)
 {
 	const struct qp_work *work = qp_work_of(process, obstacle->witness);
+	const char *ties = "The program still points to it and has its buffer";
 
 	name_gone(process, finding, obstacle->object);
-	ADD_SUMMARY(process, finding,
-	            "The {} was deregistered. The program still points to it and has its buffer, and has not shut down "
-	            "{}. A request with its key fails, here or at the peer.",
-	            as_entry(process, obstacle->object), as_qp(process, work));
+	if (obstacle->object->is_in_use)
+		ties = "Its memory has been reused. The program has no other MR, still has its buffer";
+	ADD_SUMMARY(
+		process, finding,
+		"The {} was deregistered. {}, and has not shut down {}. A request with its key fails, here or at the "
+		"peer.",
+		as_entry(process, obstacle->object), as_word(ties), as_qp(process, work));
 	if (obstacle->is_abnormal)
 		ADD_EVIDENCE(process, finding, "That QP failed with {} (status {status}).",
 		             as_word(work->status->words), as_count(work->status->value));

@@ -6,6 +6,7 @@
 #include "analyzers/libraries/rdmacm/rdmacm.h"
 #include "analyzers/libraries/verbs/regions.h"
 #include "analyzers/libraries/verbs/statuses.h"
+#include "analyzers/model/history/history.h"
 #include "analyzers/model/store/dangling.h"
 
 struct losses {
@@ -26,15 +27,89 @@ bool any_is_usable(struct process *process, const struct type *type)
 	return false;
 }
 
+/* As the program has it. rdma_disconnect() and any other orderly end set the error state. */
+static bool is_connected(struct process *process, const struct entry *qp)
+{
+	uint64_t state;
+
+	return entry_read(process, qp, "state", &state) && (state == IBV_QPS_RTR || state == IBV_QPS_RTS);
+}
+
+static const struct entry *first_connected_qp(struct process *process)
+{
+	EACH (entry, &store_of(process, BUDGET_VERDICT)->entries)
+		if (entry_is_usable_as(*entry, &ibv_qp_type) && is_connected(process, *entry))
+			return *entry;
+	return NULL;
+}
+
 /* A program that has freed the buffer too, or has registered it again, knew what it was doing. */
-static bool buffer_is_left_bare(struct process *process, const struct entry *mr)
+static bool is_left_bare(struct process *process, uint64_t buffer)
 {
 	struct block block;
-	uint64_t buffer;
 
-	if (!entry_read(process, mr, "addr", &buffer) || region_covering(process, buffer))
+	if (region_covering(process, buffer))
 		return false;
 	return !heap_block_at(process->heap, buffer, &block) || block.state != BLOCK_FREE;
+}
+
+static bool buffer_is_left_bare(struct process *process, const struct entry *mr)
+{
+	uint64_t buffer;
+
+	return entry_read(process, mr, "addr", &buffer) && is_left_bare(process, buffer);
+}
+
+/* The last MR that the recorder saw go, or an empty life. */
+static struct life life_of_last_region(struct process *process, const struct history *history)
+{
+	for (size_t i = history->records.count; i > 0; i--) {
+		const struct record *record = history->records.items[i - 1];
+
+		if (record_action(record) == ACTION_DESTROYS && record_kind(record) == RECORDED_MR)
+			return life_of(process, &ibv_mr_type, record->object);
+	}
+	return (struct life){0};
+}
+
+/*
+ * An MR whose memory is in use again has no remains. It is taken for lost only if the connection was set up with it,
+ * and so is no MR of one transfer. NULL otherwise. Unlike one found by its remains, the entry has `is_in_use` set.
+ */
+static const struct entry *recorded_lost_region(struct process *process)
+{
+	const struct history *history = history_of(process);
+	const struct entry *qp = first_connected_qp(process);
+
+	if (!history || !qp)
+		return NULL;
+
+	const struct record *connected = life_of(process, &ibv_qp_type, qp->address).connected;
+	struct life region = life_of_last_region(process, history);
+
+	if (!connected || !region.created || !region.destroyed || region.created->detail != DETAIL_REGION)
+		return NULL;
+	if (region.created->sequence > connected->sequence || region.destroyed->sequence < connected->sequence)
+		return NULL;
+
+	struct block block;
+
+	/* In free memory the search for pointers has the last word. */
+	if (!heap_block_at(process->heap, region.destroyed->object, &block) || block.state != BLOCK_IN_USE)
+		return NULL;
+	if (!is_left_bare(process, region.created->values[0]))
+		return NULL;
+
+	struct entry *entry = ARENA_NEW(process->arena, struct entry);
+
+	*entry = (struct entry){.type = &ibv_mr_type,
+	                        .address = region.destroyed->object,
+	                        .state = ENTRY_FREED,
+	                        .grade = LIKELY,
+	                        .freed_by = (int)region.destroyed->tid,
+	                        .is_in_use = true,
+	                        .number = -1};
+	return entry;
 }
 
 static void note_loss(struct process *process, struct losses *losses, const struct entry *entry)
@@ -74,15 +149,9 @@ static const struct losses *losses_of(struct process *process)
 	EACH (entry, &dangling->on_stack)
 		if ((*entry)->type != &ibv_mr_type || !has_regions)
 			note_loss(process, losses, *entry);
+	if (!losses->region && !has_regions)
+		losses->region = recorded_lost_region(process);
 	return losses;
-}
-
-/* As the program has it. rdma_disconnect() and any other orderly end set the error state. */
-static bool is_connected(struct process *process, const struct entry *qp)
-{
-	uint64_t state;
-
-	return entry_read(process, qp, "state", &state) && (state == IBV_QPS_RTR || state == IBV_QPS_RTS);
 }
 
 struct obstacle obstacle_of_lost_id(struct process *process, const struct qp_work *work)
@@ -137,14 +206,6 @@ struct obstacle obstacle_of_last_id(struct process *process)
 	return (struct obstacle){.kind = OBSTACLE_ID_GONE, .object = id};
 }
 
-static const struct entry *first_connected_qp(struct process *process)
-{
-	EACH (entry, &store_of(process, BUDGET_VERDICT)->entries)
-		if (entry_is_usable_as(*entry, &ibv_qp_type) && is_connected(process, *entry))
-			return *entry;
-	return NULL;
-}
-
 static bool awaits_event_of_no_id(struct process *process)
 {
 	EACH (waiter, waiters_of(process))
@@ -169,7 +230,7 @@ const struct phrase *doubt_about_losses(struct process *process)
 		lost = losses->pooled_region;
 	if (!lost && !any_is_usable(process, &rdma_cm_id_type))
 		lost = losses->id;
-	if (lost)
+	if (lost && !lost->is_in_use)
 		return PHRASE(arena, "The program still points to the {type} at {address}, which was {}.",
 		              as_word(lost->type->name), as_address(lost->address), as_word(lost->type->destroyed));
 	if (!any_is_usable(process, &ibv_mr_type))

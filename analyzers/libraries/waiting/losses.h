@@ -4,7 +4,7 @@
 
 #include "analyzers/libraries/waiting/obstacles.h"
 
-/* For a usable QP. Each has no kind unless the QP is connected, and the program still points to what it lost. */
+/* For a usable QP. Each has no kind unless the QP is connected, and a pointer or the history shows what it lost. */
 struct obstacle obstacle_of_lost_id(struct process *process, const struct qp_work *work);
 struct obstacle obstacle_of_lost_region(struct process *process, const struct qp_work *work);
 /* For a thread that waits for a connection event. */

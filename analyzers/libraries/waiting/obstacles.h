@@ -1,5 +1,4 @@
-/* What the objects show of why a completion will not come. These are the facts of one look; rules/stall.c weighs them.
- */
+/* Why a completion will not come, as the objects show it in one look. rules/stall.c weighs these facts. */
 #ifndef ANALYZERS_LIBRARIES_WAITING_OBSTACLES_H
 #define ANALYZERS_LIBRARIES_WAITING_OBSTACLES_H
 
@@ -18,7 +17,7 @@ enum obstacle_kind {
 	OBSTACLE_QUEUE_FULL,     /* `object` is a QP whose every slot holds an unsignalled send */
 	OBSTACLE_UNSIGNALLED,    /* `object` is the QP */
 	OBSTACLE_ID_GONE,        /* `object` is a freed id. `witness` is the live QP that it names, or NULL */
-	OBSTACLE_REGION_GONE,    /* `object` is a freed MR that the program points to. `witness` is a connected QP */
+	OBSTACLE_REGION_GONE, /* `object` is a freed MR that the program may still need. `witness` is a connected QP */
 	OBSTACLE_KIND_COUNT,
 };
 
