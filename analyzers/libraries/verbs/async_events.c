@@ -55,11 +55,13 @@ const struct event_meaning *event_meaning_of(uint64_t kind)
 	return &meanings[kind];
 }
 
-/* NULL if there are several. */
+/* NULL if there are several, or may be. */
 static const struct entry *only_context(const struct store *store)
 {
 	const struct entry *only = NULL;
 
+	if (!store->is_complete)
+		return NULL;
 	EACH (entry, &store->entries) {
 		if (!entry_is_usable_as(*entry, &ibv_context_type))
 			continue;

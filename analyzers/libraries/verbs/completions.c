@@ -232,12 +232,14 @@ static bool completes_on(struct process *process, const struct entry *qp, const 
 	return send_cq == cq->address || recv_cq == cq->address;
 }
 
-/* NULL if no QP uses the CQ, or if several do. */
+/* NULL if no QP uses the CQ, or if several do or may. */
 static const struct entry *only_qp_of(struct process *process, const struct entry *cq)
 {
 	const struct entries *entries = all_entries(process);
 	const struct entry *only = NULL;
 
+	if (!store_of(process, BUDGET_VERDICT)->is_complete)
+		return NULL;
 	EACH (qp, entries) {
 		if (!entry_is_usable_as(*qp, &ibv_qp_type) || !completes_on(process, *qp, cq))
 			continue;

@@ -11,7 +11,7 @@
 #define STRUCT_REACH 128
 /* For all CQs together. One that is left out has no consumer, and the report says nothing of what was polled. */
 #define MAX_SEARCHES 8
-#define MAX_BYTES_SEARCHED ((uint64_t)64 << 20)
+#define MAX_BYTES_SEARCHED ((uint64_t)256 << 20)
 
 struct search {
 	const struct dump *dump;
@@ -71,7 +71,13 @@ bool mlx5_devx_record_elsewhere(struct process *process, uint64_t ring, uint64_t
 
 	if (++*searches > MAX_SEARCHES)
 		return false;
-	memory_find_words(process->dump, ring, ring, MAX_BYTES_SEARCHED, visit_pointer_to_ring, &search);
+
+	bool is_complete =
+		memory_find_words(process->dump, ring, ring, MAX_BYTES_SEARCHED, visit_pointer_to_ring, &search);
+
+	/* A search that met its bound may have missed a rival, and the next would meet it too. */
+	if (!is_complete && !search.is_ambiguous)
+		*searches = MAX_SEARCHES;
 	*consumer = search.consumer;
-	return search.consumer && !search.is_ambiguous;
+	return is_complete && search.consumer;
 }
