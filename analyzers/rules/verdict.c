@@ -159,8 +159,11 @@ static struct verdict verdict_of_core(const struct inquiry *inquiry)
 
 	if (!best)
 		best = no_finding_in_core(process, verdict.first_bad);
-	if (logged_fault_in_words(inquiry))
-		LIST_PUSH(inquiry->arena, &best->evidence, logged_fault_in_words(inquiry));
+
+	const struct phrase *logged = logged_fault_in_words(inquiry);
+
+	if (logged)
+		LIST_PUSH(inquiry->arena, &best->evidence, logged);
 	advise_getting_binaries(process, best);
 	verdict.best = best;
 	return verdict;

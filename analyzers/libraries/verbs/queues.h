@@ -1,4 +1,4 @@
-/* What `objects` shows of queues and of an AH's peer. Each is a type's `describe`, and asks the provider. */
+/* What `objects` shows of queues. Each is a type's `describe`, and asks the provider. */
 #ifndef ANALYZERS_LIBRARIES_VERBS_QUEUES_H
 #define ANALYZERS_LIBRARIES_VERBS_QUEUES_H
 

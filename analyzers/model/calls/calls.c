@@ -65,10 +65,7 @@ static bool frame_may_be_rdma(struct process *process, const struct frame *frame
 
 	/* The program has a library linked in, so only the code can tell. */
 	const struct site *site = site_at(process, pc);
-	struct symbol symbol;
 
-	if (symbol_at(process->modules, pc, &symbol) && api_named(symbol.name))
-		return true;
 	if (site && site_may_dispatch(process, site))
 		return true;
 	return code_is_rdma(process, pc);

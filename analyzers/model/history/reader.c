@@ -3,10 +3,10 @@
 #include <sys/param.h>
 
 #include "analyzers/model/history/history.h"
+#include "analyzers/threads/thread_ids.h"
 #include "dump/memory.h"
 #include "symbols/recording.h"
 
-#define MAX_TID (1 << 22)
 #define MAX_ERRNO 4095
 
 #define MORE_MEMORY "Give the recorder more memory: " RECORDER_MEMORY_VARIABLE "=64, in MiB."
