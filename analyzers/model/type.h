@@ -51,9 +51,10 @@ struct root {
 	uint64_t least_lead; /* it lies at least this far into its allocation */
 	/* An object and its member of this type point to the same root, so each vouches for the other's pointer. */
 	const struct type *voucher;
-	/* Whether this root's objects of the type may lie at the end of a mapping of their own, which goes with them.
-	 */
+	/* Whether this root's objects of the type may lie at the end of a mapping that goes with them. */
 	bool (*maps_objects)(struct process *process, uint64_t address, const struct type *type);
+	/* Whether some release puts a root, or an object of this type, just so many bytes into its allocation. */
+	bool (*is_usual_lead)(struct process *process, const struct type *type, uint64_t lead);
 
 	/* Slots are named as members of the public struct `outer`, whose member `inner` is the root itself. */
 	const char *outer;
@@ -112,7 +113,7 @@ struct type {
 	/* Tells it from whatever else begins with a pointer to a root. Without this, only a typed pointer finds one. */
 	enum match (*match)(const struct candidate *candidate);
 	enum match best_match; /* that `match` ever answers */
-	/* Whether free memory holds what is left of one, but for its first two words. May be NULL. */
+	/* Whether the memory holds what is left of one, but for its first two words. */
 	bool (*fits_remains)(const struct candidate *candidate);
 	/* A witness of its own, heard before the usual ones. Returns whether it has settled the object's state. */
 	bool (*witness)(struct process *process, struct object *object);

@@ -1,8 +1,10 @@
 /* Finds the allocator's call on the dying stack, and what it stumbled over. */
 #include "analyzers/rules/allocator_calls.h"
 
+#include "analyzers/model/judge/roots.h"
 #include "base/runtime.h"
 #include "base/text.h"
+#include "dump/memory.h"
 
 #define ALLOCATOR_DEPTH 12
 
@@ -49,13 +51,11 @@ const struct heap_damage *damage_behind_death(struct process *process)
 	return &answer->damage;
 }
 
-bool refused_pointer(struct process *process, uint64_t *out)
+static bool argument_of_free(struct process *process, uint64_t *out)
 {
 	struct activation *call = allocator_call(process);
 	struct traced_value pointer;
 
-	if (!(complaint_of(process->fault.message) & COMPLAINT_ALLOCATOR))
-		return false;
 	for (int depth = 0; call && depth < ALLOCATOR_DEPTH; depth++, call = activation_caller(call)) {
 		if (!call->function || !text_among(activation_name(call), NAMES("free", "cfree", "__libc_free")))
 			continue;
@@ -65,4 +65,24 @@ bool refused_pointer(struct process *process, uint64_t *out)
 		return true;
 	}
 	return false;
+}
+
+bool refused_pointer(struct process *process, uint64_t *out)
+{
+	return (complaint_of(process->fault.message) & COMPLAINT_ALLOCATOR) && argument_of_free(process, out);
+}
+
+uint64_t unmapped_pointer_given_to_free(struct process *process)
+{
+	const struct fault *fault = &process->fault;
+	uint64_t pointer;
+
+	if (fault->kind != FAULT_ACCESS || !fault->has_address || !argument_of_free(process, &pointer))
+		return 0;
+	if (pointer % MALLOC_ALIGNMENT || fault->address >= pointer || pointer - fault->address > MALLOC_ALIGNMENT)
+		return 0;
+	if (memory_probe(process->dump, fault->address) != MEMORY_UNMAPPED ||
+	    !is_among_mappings(process->dump, pointer))
+		return 0;
+	return pointer;
 }

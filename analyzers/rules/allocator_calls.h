@@ -10,5 +10,7 @@ struct activation *allocator_call(struct process *process);
 const struct heap_damage *damage_behind_death(struct process *process);
 /* The pointer that the program gave to free() or to operator delete, if glibc has refused it. */
 bool refused_pointer(struct process *process, uint64_t *out);
+/* The pointer on whose header free() faulted, if malloc may once have mapped a block there; or 0. */
+uint64_t unmapped_pointer_given_to_free(struct process *process);
 
 #endif

@@ -11,29 +11,19 @@ struct clues {
 	bool complained;                  /* glibc aborted with one of its allocator's messages */
 	const char *call;                 /* of the allocator, that the thread was in; or NULL */
 	const struct heap_damage *damage; /* or NULL */
-	const struct block *overrun;      /* that the bad pointer came out of; or NULL */
+	bool has_overrun;                 /* outside the allocator, only a pointer that an overflow left counts */
+	struct block overrun;
+	uint64_t unmapped; /* the pointer whose header free() could not read; or 0 */
 };
-
-/* A crash outside the allocator is put down to the heap only if the bad pointer came out of an overrun block. */
-static const struct block *overrun_block_on_path(const struct path *path)
-{
-	if (!path->first_bad || path->first_bad == path->items)
-		return NULL;
-
-	const struct object *holder = path->first_bad[-1].object;
-
-	if (!object_starts_overrun_block(holder))
-		return NULL;
-	return &holder->block;
-}
 
 static struct clues gather_clues(struct process *process)
 {
 	struct clues clues = {
 		.complained = complaint_of(process->fault.message) & COMPLAINT_ALLOCATOR,
-		.overrun = overrun_block_on_path(&suspects_of(process)->path),
+		.unmapped = unmapped_pointer_given_to_free(process),
 	};
 
+	clues.has_overrun = overrun_block_behind_fault(process, &clues.overrun);
 	/* An abort with another message, or with none, has a reason of its own. */
 	if ((clues.complained || process->fault.kind != FAULT_ABORT) && allocator_call(process))
 		clues.call = activation_name(allocator_call(process));
@@ -54,9 +44,18 @@ static void explain_death(struct process *process, struct finding *finding, cons
 		            as_message(message));
 	else if (clues->damage)
 		ADD_SUMMARY(process, finding, "Thread {thread} crashed in {function}.", thread, as_symbol(clues->call));
+	else if (clues->has_overrun)
+		ADD_SUMMARY(
+			process, finding,
+			"Thread {thread} followed a pointer that was overwritten along with the header of the block "
+			"at {block}.",
+			thread, as_address(clues->overrun.start));
 	else
-		ADD_SUMMARY(process, finding, "Thread {thread} followed a pointer from the damaged block at {block}.",
-		            thread, as_address(clues->overrun->start));
+		ADD_SUMMARY(
+			process, finding,
+			"Thread {thread} gave {block} to free(), and nothing is mapped there. free() unmaps a large "
+			"block, so this is what a second free of one does.",
+			thread, as_address(clues->unmapped));
 }
 
 static void explain_damage(struct process *process, struct finding *finding, const struct heap_damage *damage)
@@ -101,6 +100,8 @@ static void name_block(struct process *process, struct finding *finding, const s
 	/* Other damage is in the allocator's own tables, and does not show which block it came from. */
 	if (damage && (damage->freed_twice || damage->in_free_block || damage->address < damage->block))
 		finding_set_object(finding, NULL, damage->block);
+	if (!damage && clues->unmapped)
+		finding_set_object(finding, NULL, clues->unmapped);
 	if (damage || !refused_pointer(process, &pointer))
 		return;
 	finding_set_object(finding, NULL, pointer);
@@ -132,7 +133,7 @@ static void check(const struct inquiry *inquiry, struct findings *findings)
 
 	struct clues clues = gather_clues(process);
 
-	if (!clues.complained && !clues.damage && !clues.overrun)
+	if (!clues.complained && !clues.damage && !clues.has_overrun && !clues.unmapped)
 		return;
 
 	struct finding *finding = finding_add(process->arena, findings, LIKELY, ROLE_CAUSE);
@@ -151,8 +152,8 @@ static void check(const struct inquiry *inquiry, struct findings *findings)
 	explain_death(process, finding, &clues);
 	if (clues.damage)
 		explain_damage(process, finding, clues.damage);
-	else if (clues.overrun)
-		overflow_describe(process, finding, clues.overrun);
+	else if (clues.has_overrun)
+		overflow_describe(process, finding, &clues.overrun);
 	name_block(process, finding, &clues);
 	if (finding->advice.count == 0)
 		ADD_ADVICE(process, finding,

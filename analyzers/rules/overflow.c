@@ -3,12 +3,14 @@
 
 #include <ctype.h>
 
+#include "analyzers/model/judge/match.h"
 #include "dump/memory.h"
 
 #define MAX_TEXT_RUN 65536
 #define MIN_TEXT 4
 #define QUOTED_HEAD 96
 #define QUOTED_TAIL 32
+#define MAX_GARBAGE_RUN 4096
 
 struct run {
 	uint64_t start;
@@ -20,6 +22,39 @@ bool object_starts_overrun_block(const struct object *object)
 	if (!object || !object->has_block)
 		return false;
 	return object->block.header_damaged && object->address == object->block.start;
+}
+
+/* Whether one write may have covered all from `start` up to `end`. It would have left no NULL and no pointer. */
+static bool is_garbage_up_to(const struct dump *dump, uint64_t start, uint64_t end)
+{
+	uint64_t word;
+
+	if (end - start > MAX_GARBAGE_RUN)
+		return false;
+	for (uint64_t at = start; at < end; at += WORD)
+		if (!memory_word(dump, at, &word) || word == 0 || memory_probe(dump, word) != MEMORY_UNMAPPED)
+			return false;
+	return true;
+}
+
+bool overrun_block_behind_fault(struct process *process, struct block *out)
+{
+	const struct path *path = &suspects_of(process)->path;
+	const struct step *bad = path->first_bad;
+	struct block source;
+
+	if (!bad)
+		return false;
+	if (bad > path->items && object_starts_overrun_block(bad[-1].object)) {
+		*out = bad[-1].object->block;
+		return true;
+	}
+	if (bad->object->state != OBJECT_WILD || !bad->link->has_address || bad->link->changed)
+		return false;
+	if (!heap_block_at(process->heap, bad->link->address, &source) || source.state == BLOCK_FREE)
+		return false;
+	return damaged_block_above(process, &source, out) &&
+	       is_garbage_up_to(process->dump, bad->link->address, source.start + source.size);
 }
 
 static bool is_text_at(const struct dump *dump, uint64_t address)

@@ -8,9 +8,7 @@ static bool read_free_mark(struct process *process, const struct path *path)
 {
 	const struct step *next = path->first_bad + 1;
 
-	if (next == path->items + path->count || !next->link->has_address || !next->link->has_value)
-		return false;
-	return heap_word_is_free_mark(process->heap, next->link->address, next->link->value);
+	return next < path->items + path->count && link_is_free_mark(process, next->link);
 }
 
 static bool faulted_in_library(struct process *process)

@@ -48,6 +48,7 @@ struct rule {
 	row(use_after_free) \
 	row(bad_burst) \
 	row(overwritten) \
+	row(overflow_victim) \
 	row(null_handle) \
 	row(wrong_type) \
 	row(bad_attribute) \

@@ -39,7 +39,7 @@ static bool read_table(struct survey *survey, uint64_t address)
 
 		struct inspection id = inspect(process, &rdma_cm_id_type, ids[i]);
 
-		if (inspection_is_convincing(&id))
+		if (inspection_is_convincing(&id) || type_of_remains(process, ids[i]) == &rdma_cm_id_type)
 			survey_refer(survey, &rdma_cm_id_type, ids[i]);
 	}
 	return true;

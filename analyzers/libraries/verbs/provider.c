@@ -150,6 +150,58 @@ static const struct provider_struct *struct_for_type(const struct provider *prov
 	return NULL;
 }
 
+/* Whether a member that has room for the public struct starts at `lead`. */
+static bool embeds_at(const struct layout *outer, const struct layout *inner, uint64_t lead)
+{
+	for (size_t i = 0; outer && inner && i < outer->member_count; i++) {
+		const struct member *member = &outer->members[i];
+
+		if (member->offset == lead && member->kind == MEMBER_STRUCT && member->size >= inner->size)
+			return true;
+	}
+	return false;
+}
+
+static bool some_release_embeds_at(struct process *process, const char *outer, const struct type *type, uint64_t lead)
+{
+	struct layout_candidates releases = layout_candidates(process->layouts, "rdma-core", outer);
+
+	EACH (release, &releases)
+		if (embeds_at(*release, type_layout(process, type), lead))
+			return true;
+	return false;
+}
+
+/* The struct around a context grows at its front. Any other context shows how large it is in the release that ran. */
+static bool context_has_lead(struct process *process, uint64_t lead)
+{
+	const struct type *type = &ibv_context_type;
+	const struct layout *layout = type_layout(process, type);
+	const struct addresses *contexts = contexts_of(process);
+	uint64_t size;
+
+	EACH (context, contexts)
+		if (root_read(process, type, *context, type->root->outer_size, &size) && size == lead + layout->size)
+			return true;
+	if (contexts->count)
+		return false;
+	return embeds_at(layout_public(process->layouts, type->root->outer), layout, lead) ||
+	       some_release_embeds_at(process, type->root->outer, type, lead);
+}
+
+bool provider_has_lead(struct process *process, const struct type *type, uint64_t lead)
+{
+	if (type == &ibv_context_type)
+		return context_has_lead(process, lead);
+	EACH (context, contexts_of(process)) {
+		const struct provider_struct *row = struct_for_type(provider_of_context(process, *context), type);
+
+		if (row && some_release_embeds_at(process, row->type.name, type, lead))
+			return true;
+	}
+	return false;
+}
+
 static const struct provider_struct *struct_behind(struct process *process, const struct object *handle)
 {
 	uint64_t context;

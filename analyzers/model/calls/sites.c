@@ -283,7 +283,8 @@ static bool calls_public_slot(struct process *process, struct activation *activa
 		return !object || is_in_free_block(object) || !shows_no_object(process, object);
 	if (shape_fit(process, activation, site, api->shape) == FIT_NO)
 		return false;
-	if (object && is_other_struct(process, object))
+	/* The block of an object that is gone may have been cut up since, so a work request outweighs its size. */
+	if (object && is_other_struct(process, object) && request_fit(process, activation, site, api) != FIT_YES)
 		return false;
 	if (object && has_remains(process, object))
 		return true;

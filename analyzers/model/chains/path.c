@@ -31,7 +31,7 @@ static bool was_passed_on_after_load(const struct link *child)
 	return false;
 }
 
-static bool holds_free_mark(struct process *process, const struct link *link)
+bool link_is_free_mark(struct process *process, const struct link *link)
 {
 	return link->has_address && link->has_value &&
 	       heap_word_is_free_mark(process->heap, link->address, link->value);
@@ -42,7 +42,7 @@ static bool was_free_when_read(struct process *process, const struct step *step,
 {
 	if (!child || child->link->origin != ORIGIN_MEMBER)
 		return true;
-	if (holds_free_mark(process, child->link))
+	if (link_is_free_mark(process, child->link))
 		return true;
 	if (step_is_handle(step)) {
 		bool is_being_destroyed = step->api && step->api->role == API_DESTROYS;
@@ -87,6 +87,14 @@ static void conclude_path(struct process *process, struct path *path)
 	}
 }
 
+void step_assign_type(struct process *process, struct step *step, const struct type *type, enum confidence grade)
+{
+	step->type = type;
+	step->type_name = type->name;
+	step->layout = type_layout(process, type);
+	step->grade = grade;
+}
+
 /* Whether `next` is a handle that is NULL in an object of this type until that is set up. Accepts NULL. */
 static bool is_unset_reference(struct process *process, const struct type *type, const struct link *next)
 {
@@ -119,12 +127,24 @@ static void identify_by_shape(struct process *process, struct step *step, const 
 	/* An object that is not set up yet has few signs. That the code read one of its unset handles is another. */
 	if (is_unset_reference(process, type, next))
 		needed = SIGNS_SEVERAL;
-	if (object_examine(process, type, link->value, NULL)->signs < needed)
+	if (object_examine(process, type, link->value, NULL)->signs >= needed)
+		step_assign_type(process, step, type, LIKELY);
+}
+
+/* free() takes the first two words of an object, and leaves the rest. */
+static void identify_by_remains(struct process *process, struct step *step)
+{
+	const struct link *link = step->link;
+
+	if (!link->has_value || link->origin == ORIGIN_INTERIOR || !handles_are_possible(process))
 		return;
-	step->type = type;
-	step->type_name = type->name;
-	step->layout = type_layout(process, type);
-	step->grade = LIKELY;
+	if (object_examine(process, NULL, link->value, NULL)->state != OBJECT_FREED)
+		return;
+
+	const struct type *type = type_of_remains(process, link->value);
+
+	if (type)
+		step_assign_type(process, step, type, LIKELY);
 }
 
 /* Whether it is a library's own code that had the link in hand. */
@@ -148,10 +168,8 @@ static void identify_outer_struct(struct process *process, struct step *step)
 
 	if (!object || object->state != OBJECT_FREED)
 		return;
-	step->type = object->type;
-	step->type_name = object->type->name;
+	step_assign_type(process, step, object->type, LIKELY);
 	step->layout = NULL;
-	step->grade = LIKELY;
 	step->object = object;
 }
 
@@ -167,8 +185,10 @@ static void add_step(struct process *process, const struct calls *calls, struct 
 	step_deduce(process, calls, parent, step);
 	if (is_code)
 		*step = (struct step){.link = link, .expression = step->expression, .grade = step->grade};
-	else if (!step->type_name)
+	if (!is_code && !step->type_name)
 		identify_by_shape(process, step, next);
+	if (!is_code && !step->type_name)
+		identify_by_remains(process, step);
 	if (step_is_handle(parent))
 		holder = parent->object;
 	if (!link->has_value)

@@ -36,6 +36,11 @@ const struct phrase *path_expression(struct arena *arena, const struct path *pat
 /* Whether that is in the program's own names, with no offset and no stand-in such as "pointer". */
 bool path_is_named(struct arena *arena, const struct path *path, const struct step *step);
 
+/* Gives a step one of the libraries' types, and that type's layout. It does not examine the object again. */
+void step_assign_type(struct process *process, struct step *step, const struct type *type, enum confidence grade);
+/* Whether the link's value is a word that free() wrote where it was read from. */
+bool link_is_free_mark(struct process *process, const struct link *link);
+
 /* "->qp": the expression of a step that is this member of the one before it. */
 const struct phrase *member_expression(struct arena *arena, const char *member);
 

@@ -3,14 +3,18 @@
 
 #include "analyzers/model/calls/activity.h"
 #include "analyzers/model/chains/registers.h"
+#include "analyzers/model/library.h"
 #include "analyzers/threads/waits.h"
 #include "analyzers/trace/chain_length.h"
 #include "analyzers/trace/indexes.h"
 #include "base/runtime.h"
 #include "base/search_limits.h"
+#include "base/text.h"
 #include "dump/memory.h"
 
 #define MAX_SUSPECTS 16
+/* From abort() out to the function of libc's that was called. */
+#define MAX_LIBC_DEPTH 12
 /* No provider has a lock further behind the start of a handle. */
 #define LOCK_REACH 1024
 
@@ -120,12 +124,43 @@ static bool find_freed_index(struct process *process, const struct calls *calls,
 	return false;
 }
 
+/* The library's call of a locking function that the thread died in; or NULL. */
+static struct activation *caller_of_lock(struct process *process, const struct calls *calls)
+{
+	struct activation *at = calls->innermost;
+
+	for (int depth = 0; at && depth < MAX_LIBC_DEPTH; depth++, at = activation_caller(at)) {
+		if (!code_is_rdma(process, at->pc))
+			continue;
+		if (at->site && text_starts_with(site_name(&process->code, at->site), "pthread_"))
+			return at;
+		return NULL;
+	}
+	return NULL;
+}
+
+/* glibc aborts on some words that are no lock. An abort has no faulting address, so the way to the lock stands in. */
+static bool find_bad_lock(struct process *process, const struct calls *calls, struct path *out)
+{
+	if (process->fault.kind != FAULT_ABORT || !calls->in_rdma_code)
+		return false;
+
+	struct activation *caller = caller_of_lock(process, calls);
+
+	if (!caller)
+		return false;
+	*out = path_from_chain(process, calls, chain_behind(caller, caller->site->arguments[0]), false);
+	return step_is_handle(out->first_bad);
+}
+
 static struct path path_of_fault(struct process *process, const struct calls *calls)
 {
 	struct chain chain = fault_chain(&process->fault, calls->innermost);
 	struct path own = path_from_chain(process, calls, chain, process->fault.kind == FAULT_EXECUTE);
 	struct path better;
 
+	if (find_bad_lock(process, calls, &better))
+		own = better;
 	if (find_bad_argument(process, calls, &own, &better))
 		return better;
 	if (!has_suspect(&own) && find_freed_index(process, calls, &chain, &better))
@@ -166,19 +201,14 @@ static void note_missing_memory(struct process *process, const struct path *path
 	}
 }
 
-/* Before glibc 2.32, what free() leaves in a block is a plain pointer to another free block. */
-static bool is_link_of_free_list(struct process *process, const struct link *link)
-{
-	return link->has_address && heap_word_is_free_mark(process->heap, link->address, link->value);
-}
-
 /* The first handle after the first bad link that is freed, and still shows what it was; or NULL. */
 static const struct step *find_freed_handle(struct process *process, const struct path *path)
 {
 	for (const struct step *step = path->first_bad + 1; step < path->items + path->count; step++) {
 		if (!step_is_handle(step) || !step->object)
 			continue;
-		if (is_link_of_free_list(process, step->link))
+		/* Before glibc 2.32, what free() leaves in a block is a plain pointer to another free block. */
+		if (link_is_free_mark(process, step->link))
 			return NULL;
 		if (step->object->state == OBJECT_FREED && step->object->signs != SIGNS_NONE)
 			return step;

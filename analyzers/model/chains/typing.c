@@ -22,10 +22,7 @@ static bool suggest_type(struct process *process, struct step *step, const struc
 		return false;
 	if (step->type_name && grade == POSSIBLE)
 		return false;
-	step->type = type;
-	step->type_name = type->name;
-	step->layout = type_layout(process, type);
-	step->grade = grade;
+	step_assign_type(process, step, type, grade);
 	return true;
 }
 

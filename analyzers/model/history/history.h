@@ -39,6 +39,8 @@ enum recorded_action record_action(const struct record *record);
 enum recorded_kind record_kind(const struct record *record);
 /* "ibv_qp". Not every kind has a `struct type`. */
 const char *record_type_name(const struct record *record);
+/* NULL for a kind that has none, and for a NULL record. */
+const struct type *record_type(const struct record *record);
 
 /* The last object of one type at one address. Any member may be NULL. */
 struct life {
@@ -51,6 +53,9 @@ struct life {
 
 /* These accept a process without a history, and a NULL type. */
 struct life life_of(struct process *process, const struct type *type, uint64_t address);
+/* The type of the last object that was made at the address, whether or not it is still there; or NULL. */
+const struct type *recorded_type_at(struct process *process, uint64_t address);
+
 /* How a QP was connected. */
 struct recorded_peer {
 	uint32_t qp_number; /* 0 if that is not known */

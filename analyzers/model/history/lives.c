@@ -1,5 +1,6 @@
 /* Answers questions about one object, one thread or one page from the records. */
 #include "analyzers/model/history/history.h"
+#include "analyzers/model/library.h"
 #include "base/text.h"
 
 /* A PSN has as many bits. */
@@ -36,6 +37,13 @@ enum recorded_kind record_kind(const struct record *record)
 const char *record_type_name(const struct record *record)
 {
 	return kind_names[record_kind(record)];
+}
+
+const struct type *record_type(const struct record *record)
+{
+	if (!record)
+		return NULL;
+	return type_named(record_type_name(record));
 }
 
 static void add_to_index(struct arena *arena, struct map *index, uint64_t address, const struct record *record)
@@ -115,6 +123,20 @@ struct life life_of(struct process *process, const struct type *type, uint64_t a
 			add_change(&life, record);
 	}
 	return life;
+}
+
+const struct type *recorded_type_at(struct process *process, uint64_t address)
+{
+	const struct record *last = NULL;
+
+	EACH (item, records_about(process, address)) {
+		const struct record *record = *item;
+
+		if (record->object == address && record_action(record) == ACTION_CREATES &&
+		    record->outcome == OUTCOME_SUCCEEDED)
+			last = record;
+	}
+	return record_type(last);
 }
 
 struct recorded_peer peer_in_life(const struct life *life)

@@ -1,9 +1,8 @@
 /* The witness of the allocator: it speaks for a block that is free, or whose header is overwritten. */
 #include "analyzers/model/judge/match.h"
+#include "analyzers/model/judge/roots.h"
 #include "analyzers/model/judge/witness.h"
 #include "analyzers/process/places.h"
-
-#define MALLOC_ALIGNMENT 16
 
 bool holds_free_mark(struct process *process, uint64_t address)
 {

@@ -37,6 +37,11 @@ bool inspection_is_convincing(const struct inspection *inspection)
 	return inspection_signs(inspection) >= SIGNS_SEVERAL && inspection->defects.count == 0;
 }
 
+bool inspection_is_mostly_wrong(const struct inspection *inspection)
+{
+	return inspection->defects.count > 2 * (size_t)inspection->passed;
+}
+
 bool passes_as(struct process *process, const struct type *type, uint64_t address)
 {
 	struct inspection inspection = inspect(process, type, address);
@@ -233,11 +238,11 @@ static void check_reference(struct inspection *inspection, const struct type *ho
 		return;
 	if (is_data_pointer(process->dump, target) && looks_like(process, reference->type, target))
 		add_sign_of(inspection, reference->member);
-	else if (may_be_stale(inspection, holder, reference->type, target))
-		inspection->has_stale_pointer = true;
-	else
+	else if (!may_be_stale(inspection, holder, reference->type, target))
 		add_defect(inspection, reference->member,
 		           PHRASE(process->arena, "a pointer to the {}", as_word(reference->type->name)));
+	else if (!reference->may_dangle)
+		inspection->has_stale_pointer = true;
 }
 
 struct inspection inspect(struct process *process, const struct type *type, uint64_t address)

@@ -35,7 +35,7 @@ struct inspection {
 	uint64_t room; /* the bytes from there in which signs count; 0 for all */
 
 	struct defects defects;
-	bool has_stale_pointer; /* one that could be right, but leads to no sound object */
+	bool has_stale_pointer; /* one that could be right, but leads to no sound object and may not dangle */
 	bool is_partial;        /* some member is not in the core */
 	unsigned int passed;    /* private: see inspection_signs() */
 };
@@ -51,6 +51,8 @@ enum signs inspection_signs(const struct inspection *inspection);
 bool inspection_is_clean(const struct inspection *inspection);
 /* Several members speak for the type, and none is wrong. Pointers may be stale, and members missing. */
 bool inspection_is_convincing(const struct inspection *inspection);
+/* So many members are wrong that those which fit may do so by chance, as half of a pointer does for a number. */
+bool inspection_is_mostly_wrong(const struct inspection *inspection);
 /* Whether more speaks for the type of `a` than for that of `b`. */
 bool inspection_outweighs(const struct inspection *a, const struct inspection *b);
 /* Whether the memory is a clean object of the type. */

@@ -20,6 +20,13 @@ bool type_fits_block(struct process *process, const struct type *type, uint64_t 
 	return !layout || block->size == 0 || lead + layout->size <= block->size;
 }
 
+bool damaged_block_above(struct process *process, const struct block *block, struct block *out)
+{
+	if (!block->size || block->is_headerless || block->has_own_mapping)
+		return false;
+	return heap_block_at(process->heap, block->start + block->size + WORD, out) && out->header_damaged;
+}
+
 bool type_needs_siblings(const struct type *type)
 {
 	return type->is_vague && type->best_match < MATCH_STRONG;
@@ -148,6 +155,16 @@ const struct type *type_at(struct process *process, uint64_t address)
 		if (!(*type)->match || matches_alone(&candidate, *type))
 			return *type;
 	}
+	return NULL;
+}
+
+const struct type *type_of_remains(struct process *process, uint64_t address)
+{
+	struct candidate candidate = {.process = process, .address = address};
+
+	EACH_TYPE (type)
+		if ((*type)->fits_remains && (*type)->fits_remains(&candidate))
+			return *type;
 	return NULL;
 }
 

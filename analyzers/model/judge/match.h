@@ -29,6 +29,8 @@ const struct type *type_at(struct process *process, uint64_t address);
  * distinctive type that they cannot be another's.
  */
 const struct object *object_inside(struct process *process, uint64_t start);
+/* The type that the memory had, if all but its first two words still show it; or NULL. */
+const struct type *type_of_remains(struct process *process, uint64_t address);
 /* The object whose allocation holds `address`, as it does its provider's locks. NULL for none, and for a vague one. */
 const struct object *object_around(struct process *process, uint64_t address);
 /* The types of handles that can be told by their contents, the most distinctive first. The list ends with NULL. */
@@ -49,5 +51,7 @@ bool candidate_passes(const struct candidate *candidate, const struct type *type
 struct gaps *candidate_gaps(const struct candidate *candidate);
 /* Whether an object of this type could be what the block was allocated for. */
 bool type_fits_block(struct process *process, const struct type *type, uint64_t address, const struct block *block);
+/* The block that follows a sound one, if its header is damaged. */
+bool damaged_block_above(struct process *process, const struct block *block, struct block *out);
 
 #endif

@@ -1,10 +1,10 @@
 #include "analyzers/model/judge/roots.h"
 
-#include "analyzers/model/library.h"
-#include "analyzers/process/places.h"
 #include <sys/param.h>
 
 #include "analyzers/model/judge/inspection.h"
+#include "analyzers/model/library.h"
+#include "analyzers/process/places.h"
 
 #define MALLOC_HEADER 16
 
@@ -128,6 +128,43 @@ bool root_of_voucher(struct process *process, const struct type *type, const str
 	return false;
 }
 
+bool root_keeps_its_size(struct process *process, const struct type *type, uint64_t address)
+{
+	uint64_t size;
+
+	if (!root_read(process, type, address, type->root->outer_size, &size))
+		return false;
+
+	uint64_t lead = size - type_layout(process, type)->size;
+
+	return lead >= type->root->least_lead && lead <= type->lead;
+}
+
+bool root_table_is_free(struct process *process, const struct type *type, uint64_t address)
+{
+	struct block block;
+	uint64_t table;
+
+	if (!root_read(process, type, address, type->root->private_table, &table))
+		return false;
+	return heap_block_at(process->heap, table, &block) && block.state == BLOCK_FREE;
+}
+
+bool lies_at_usual_lead(struct process *process, const struct type *object_type, uint64_t address,
+                        const struct block *block)
+{
+	uint64_t lead = address - block->start;
+
+	if (lead == 0 || lead > object_type->lead || lead % WORD)
+		return false;
+	if (object_type->root && lead < object_type->root->least_lead)
+		return false;
+	EACH_TYPE (type)
+		if ((*type)->root && (*type)->root->is_usual_lead(process, object_type, lead))
+			return true;
+	return false;
+}
+
 static bool was_given_back(struct process *process, const struct type *type, uint64_t address)
 {
 	return root_was_unmapped(process, type, address) || root_was_mapped_over(process, type, address) ||
@@ -159,10 +196,7 @@ bool root_may_have_been_at(struct process *process, const struct type *type, uin
 		return address >= block.start + type->root->least_lead;
 
 	/* The block went whole to a new owner, who has wiped it. Hardly any other pointer leads to this very place. */
-	uint64_t usual_lead;
-
-	if (outer_layout(process, type, &usual_lead) && heap_block_at(process->heap, address, &block) &&
-	    address == block.start + usual_lead)
+	if (heap_block_at(process->heap, address, &block) && lies_at_usual_lead(process, type, address, &block))
 		return true;
 
 	struct inspection remains = inspect(process, type, address);
@@ -179,8 +213,7 @@ static bool is_at_end_of_page(const struct dump *dump, uint64_t address)
 	return address % WORD == 0 && dump->page_size - address % dump->page_size <= MAX_MAPPED_OBJECT;
 }
 
-/* mmap() packs what it gives out, so a mapping that is gone leaves a hole just below another. */
-static bool is_among_mappings(const struct dump *dump, uint64_t address)
+bool is_among_mappings(const struct dump *dump, uint64_t address)
 {
 	EACH (segment, &dump->segments)
 		if (segment->start > address)

@@ -4,6 +4,8 @@
 
 #include "analyzers/model/type.h"
 
+#define MALLOC_ALIGNMENT 16
+
 /* The distance from the root of a member of the struct around it. */
 bool root_member_offset(struct process *process, const struct type *type, const char *member, int64_t *offset);
 /* The member of that struct which starts at this distance from the root: "context.ops.poll_cq", "priv". */
@@ -11,6 +13,13 @@ bool root_member_at(struct process *process, const struct type *type, int64_t of
 bool root_read(struct process *process, const struct type *type, uint64_t address, const char *member, uint64_t *value);
 /* Whether the struct around the root, by its own account of its size, starts below `limit`. */
 bool root_starts_before(struct process *process, const struct type *type, uint64_t address, uint64_t limit);
+/* Whether that account is still there. It lies just before the root, where no write through a handle begins. */
+bool root_keeps_its_size(struct process *process, const struct type *type, uint64_t address);
+/* Whether the allocator has the root's private table as free. Only closing the root frees it. */
+bool root_table_is_free(struct process *process, const struct type *type, uint64_t address);
+/* Whether the address is past the block's start by just what a library puts before an object of `object_type`. */
+bool lies_at_usual_lead(struct process *process, const struct type *object_type, uint64_t address,
+                        const struct block *block);
 
 /* Whether the address is where a root lies in a block that malloc mapped for it alone. */
 bool root_had_own_mapping(struct process *process, const struct type *type, uint64_t address);
@@ -23,6 +32,8 @@ bool root_maps_object_at(struct process *process, const struct type *type, uint6
                          const struct type *object_type, uint64_t address);
 /* The same for any root of the process. */
 bool some_root_maps_object_at(struct process *process, const struct type *object_type, uint64_t address);
+/* mmap() packs what it gives out, so a mapping that is gone leaves a hole just below another. */
+bool is_among_mappings(const struct dump *dump, uint64_t address);
 /* The root that the voucher of the object at `holder` points to. False if it has no voucher. */
 bool root_of_voucher(struct process *process, const struct type *type, const struct type *holder_type, uint64_t holder,
                      uint64_t *root);

@@ -72,6 +72,7 @@ static const struct root root = {
 	.least_lead = LEAST_CONTEXT_LEAD,
 	.voucher = &ibv_pd_type,
 	.maps_objects = provider_maps_objects,
+	.is_usual_lead = provider_has_lead,
 	.outer = "verbs_context",
 	.inner = "context",
 	.outer_size = "sz",
