@@ -59,6 +59,7 @@ struct rule {
 	row(overrun) \
 	row(unmapped_buffer) \
 	row(registered_buffer) \
+	row(reused_buffer) \
 	row(rte_malloc) \
 	row(heap_corruption) \
 	row(own_memory) \
