@@ -6,6 +6,8 @@
 #include "tests/e2e/truth_check.h"
 
 #define REUSED "recorded/own/ah-reused-by-a-thread-that-has-gone"
+/* No code gives this handle a type, so the history can only suggest one. */
+#define UNTYPED "recorded/own/cq-read-from-a-qp-whose-block-was-reused"
 #define DATA_PATH "recorded/own/healthy-after-errors-on-the-data-path"
 
 static bool passes_through(const json_t *stack, const char *function)
@@ -31,8 +33,9 @@ Test(history, every_use_after_free_of_a_handle_has_both_stacks)
 
 		const json_t *verdict = member(fixture_report(*fixture), "verdict");
 		const json_t *frames = member(verdict, "freed_at.frames");
+		const char *grade = text_equal(*fixture, UNTYPED) ? "likely" : "confirmed";
 
-		cr_expect_str_eq(or_null(string_at(verdict, "confidence")), "confirmed", "%s", *fixture);
+		cr_expect_str_eq(or_null(string_at(verdict, "confidence")), grade, "%s", *fixture);
 		cr_expect_geq(json_array_size(frames), 3, "%s: no stack of the destruction", *fixture);
 		cr_expect_geq(json_array_size(member(verdict, "created_at.frames")), 3, "%s", *fixture);
 		cr_expect(!text_starts_with(or_null(string_at(json_array_get(frames, 1), "module")), "lib"),
