@@ -1,5 +1,6 @@
 /* An overflow has run into an RDMA object, and the program died of other damage that the same write did. */
 #include "analyzers/libraries/verbs/verbs.h"
+#include "analyzers/model/chains/producers.h"
 #include "analyzers/model/judge/match.h"
 #include "analyzers/model/store/store.h"
 #include "analyzers/rules/allocator_calls.h"
@@ -15,7 +16,7 @@ static bool block_behind_death_in_allocator(struct process *process, struct bloc
 	return heap_block_at(process->heap, damage->block, out) && out->header_damaged;
 }
 
-/* What the overflow has left of an object's type: in the objects that point to it, in the history, or in itself. */
+/* An object's type is left in the objects that point to it, the history, the code that stored it, or its remains. */
 static const struct type *type_before_overflow(struct process *process, uint64_t address)
 {
 	const struct entry *entry = entry_at(store_of(process, BUDGET_VERDICT), NULL, address);
@@ -25,6 +26,11 @@ static const struct type *type_before_overflow(struct process *process, uint64_t
 		return entry->type;
 	if (recorded && !life_of(process, recorded, address).destroyed)
 		return recorded;
+
+	const struct api *producer = producer_of_stored(process, suspects_of(process)->calls->innermost, address);
+
+	if (producer)
+		return producer->result;
 	return type_of_remains(process, address);
 }
 

@@ -14,6 +14,7 @@
 
 #define MAX_DEPTH 5
 #define MAX_CHOICES 4
+#define MAX_FRAMES 16
 #define MAX_WRAPPER_BYTES 2048
 #define MAX_HOLDER_REACH 4096
 
@@ -111,6 +112,33 @@ const struct api *producer_of(struct process *process, const struct link *link)
 		return NULL;
 	EACH (sighting, &link->sightings) {
 		const struct api *api = api_behind(process, sighting->activation->function, sighting->term, MAX_DEPTH);
+
+		if (api)
+			return api;
+	}
+	return NULL;
+}
+
+static const struct api *api_stored_as(struct process *process, struct activation *activation, uint64_t value)
+{
+	uint64_t address;
+	uint64_t word;
+
+	EACH (store, &activation->function->stores) {
+		const struct api *api = api_behind(process, activation->function, store->value, 0);
+
+		if (!api || !term_value(activation, store->address, &address))
+			continue;
+		if (memory_word(process->dump, address, &word) && word == value)
+			return api;
+	}
+	return NULL;
+}
+
+const struct api *producer_of_stored(struct process *process, struct activation *innermost, uint64_t value)
+{
+	for (struct activation *at = innermost; at && at->frame_index < MAX_FRAMES; at = activation_caller(at)) {
+		const struct api *api = at->function ? api_stored_as(process, at, value) : NULL;
 
 		if (api)
 			return api;
