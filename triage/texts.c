@@ -10,7 +10,7 @@
 static void note_losses(struct gaps *gaps, const char *name, const struct excerpt *excerpt,
                         const struct backtrace *text)
 {
-	uint64_t left_out = excerpt->left_out + text->messages->left_out;
+	uint64_t left_out = excerpt->left_out + text->messages->left_out + text->faults_left_out;
 
 	if (excerpt->is_cut_off)
 		gap_add(gaps, "truncated", "Copy it again.", PHRASE(gaps->arena, "The compressed text ends early."));

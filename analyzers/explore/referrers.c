@@ -12,8 +12,6 @@
 #define MAX_SEARCHED_GIB 64
 #define MAX_FRAME_SIZE ((uint64_t)8 << 20)
 #define MAX_STACK_READ ((uint64_t)1 << 20)
-/* A leaf function may keep its variables below the stack pointer. */
-#define RED_ZONE 128
 
 struct search {
 	struct explorer *explorer;

@@ -27,7 +27,6 @@ struct process *process_create(struct modules *modules, struct layouts *layouts,
 		.layouts = layouts,
 		.heap = heap_create(modules, layouts),
 		.unwinder = unwinder_create(modules, engine),
-		.live = modules->dump->live,
 		.code.modules = modules,
 	};
 	process->fault = fault_find(modules, process->unwinder);

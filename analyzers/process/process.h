@@ -15,6 +15,9 @@
 #include "symbols/unwind/unwind.h"
 
 #define WORD ((uint64_t)sizeof(uint64_t))
+/* A function that calls no other may keep its variables this far below the stack pointer. */
+#define RED_ZONE 128
+#define MALLOC_ALIGNMENT 16
 
 struct addresses {
 	LIST_MEMBERS(uint64_t);
@@ -29,8 +32,7 @@ struct process {
 	struct unwinder *unwinder;
 	struct code code;
 	struct fault fault;
-	const struct live *live; /* what the kernel knew of it: see dump/live.h. NULL for most cores */
-	struct map caches;       /* see PROCESS_CACHE */
+	struct map caches; /* see PROCESS_CACHE */
 };
 
 struct process *process_create(struct modules *modules, struct layouts *layouts, enum unwind_engine engine);

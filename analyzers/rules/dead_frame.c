@@ -4,9 +4,6 @@
 #include "analyzers/process/places.h"
 #include "analyzers/rules/routes.h"
 
-/* A function that calls nothing may use this much below its stack pointer. */
-#define RED_ZONE 128
-
 /* A stack that the program made itself, as for a coroutine, may have live memory below it in the same mapping. */
 static bool runs_on_own_stack(const struct dump *dump, const struct thread *thread)
 {

@@ -53,8 +53,7 @@ static void explain(struct process *process, struct findings *findings, const st
 	            as_phrase(region_describe(process, region)));
 	ADD_EVIDENCE(process, finding,
 	             "That region now covers several heap blocks, as it does once the buffer at {address} is freed. "
-	             "The adapter and "
-	             "the buffer's old users can still write there.",
+	             "The adapter and the buffer's old users can still write there.",
 	             as_address(region->start));
 	ADD_ADVICE(
 		process, finding,

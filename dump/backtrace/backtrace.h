@@ -106,6 +106,7 @@ struct backtrace {
 	LIST_MEMBERS(struct pasted_stack);
 	const struct messages *messages;
 	const struct sanitizer_report *report; /* or NULL */
+	size_t faults_left_out;                /* that the kernel logged, past the limit */
 	const char *dpdk_version;
 	const char *rdma_core_version;
 	bool is_secondary; /* of DPDK */

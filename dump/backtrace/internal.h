@@ -131,8 +131,7 @@ struct writer_forms writer_forms_compile(struct arena *arena);
 /* `head` is the line up to its message. */
 struct writer writer_of(struct arena *arena, const struct writer_forms *forms, struct text_span head);
 
-/* kernel_faults.c: adds a stack of one frame for each fault of a process that the kernel has logged. Returns their
- * count. */
+/* kernel_faults.c: adds a stack of one frame for each fault that the kernel has logged. Returns their count. */
 size_t read_kernel_faults(struct arena *arena, const char *text, struct backtrace *out);
 
 /* arguments.c: reads gdb's list from after its "(". Returns where it ends. */

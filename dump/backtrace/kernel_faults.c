@@ -80,11 +80,15 @@ size_t read_kernel_faults(struct arena *arena, const char *text, struct backtrac
 		const char *first_word = arena_strndup(arena, forms[i].text, strcspn(forms[i].text, " "));
 		struct captures captures = {0};
 
-		for (const char *at = text; count < MOST_FAULTS && (at = strstr(at, first_word)); at++) {
+		for (const char *at = text; (at = strstr(at, first_word)); at++) {
 			const char *rest = at;
 
 			if (!template_match(form, &rest, &captures))
 				continue;
+			if (count == MOST_FAULTS) {
+				out->faults_left_out++;
+				continue;
+			}
 
 			struct pasted_stack stack = stack_of_fault(arena, &captures, rest);
 

@@ -128,4 +128,9 @@ fault_at "$address" "$pc"
 expect "the kernel's line is tied by its addresses, whatever its pid" "$(field "$words" "$core" --log dmesg)" '*The kernel logged this fault*'
 fault_at $((address + 8)) "$pc"
 expect 'and not by the pc alone' "$(field "$words" "$core" --log dmesg)" '!(*The kernel logged*)'
+for count in 256 257; do
+	yes "$(<"$samples/kernel-segfault.txt")" | head -n $count >"faults-$count" || true
+done
+expect "as many of the kernel's faults as the limit are all read" "$(field '.gaps[].code' faults-256)" '!(*log-excerpt*)'
+expect 'and one more gives a gap' "$(field '.gaps[].code' faults-257)" '*log-excerpt*'
 expect 'a core is no log' "$(outcome "$program" "$core" --log "$core")" '2 *is not a log*'

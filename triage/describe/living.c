@@ -18,8 +18,8 @@ static enum fate fate_of(const struct process *process)
 {
 	if (process->fault.kind == FAULT_SENT)
 		return FATE_KILLED;
-	if (process->live)
-		return process->live->fate;
+	if (process->dump->live)
+		return process->dump->live->fate;
 	return process->fault.kind == FAULT_NONE ? FATE_RUNNING : FATE_CRASHED;
 }
 
@@ -36,7 +36,7 @@ void describe_identity(struct process *process, struct report *report)
 		.ranks = identity.ranks,
 		.has_fate = process->dump->threads.count,
 		.fate = fate_of(process),
-		.live = process->live,
+		.live = process->dump->live,
 	};
 }
 
@@ -116,13 +116,13 @@ static void add_qp(struct survey_of_ends *survey, const struct entry *qp)
 	const struct entry *id = map_get(&survey->cm_ids, qp->address);
 	uint64_t number;
 
-	if (!id && !process->live && !history_of(process))
+	if (!id && !process->dump->live && !history_of(process))
 		return;
 	if (!entry_read(process, qp, "qp_num", &number))
 		return;
 
 	const char *device = qp->root ? context_device_name(process, qp->root->address) : NULL;
-	const struct live_qp *known = live_qp(process->live, device, (uint32_t)number);
+	const struct live_qp *known = live_qp(process->dump->live, device, (uint32_t)number);
 	struct report_connection end = connection_of(known);
 
 	end.qp_number = (uint32_t)number;
@@ -158,14 +158,14 @@ static void add_cm_id(struct survey_of_ends *survey, struct entry *id)
 /* Those that the store lacks: it met a bound, or the program drives them itself. */
 static void add_kernel_qps(const struct survey_of_ends *survey)
 {
-	EACH (qp, &survey->process->live->qps)
+	EACH (qp, &survey->process->dump->live->qps)
 		if (qp->peer && !qp->owner_is_unknown && !map_get(&survey->listed, (uintptr_t)qp))
 			LIST_PUSH(survey->process->arena, &survey->living->connections, connection_of(qp));
 }
 
 void describe_connections(struct process *process, struct report *report)
 {
-	bool is_in_a_job = report->living.has_rank || (process->live && process->live->qps.count);
+	bool is_in_a_job = report->living.has_rank || (process->dump->live && process->dump->live->qps.count);
 	struct survey_of_ends survey = {
 		.process = process,
 		.store = store_of(process, is_in_a_job ? BUDGET_VERDICT : BUDGET_GLANCE),
@@ -178,6 +178,6 @@ void describe_connections(struct process *process, struct report *report)
 	EACH (entry, &survey.store->entries)
 		if (entry_is_usable_as(*entry, &ibv_qp_type))
 			add_qp(&survey, *entry);
-	if (process->live)
+	if (process->dump->live)
 		add_kernel_qps(&survey);
 }

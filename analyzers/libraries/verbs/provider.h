@@ -143,8 +143,7 @@ const struct provider *provider_of_device(struct process *process, uint64_t devi
 const char *provider_name(struct process *process, uint64_t context);
 /* Whether the context's provider has the type among its `mapped_types`. */
 bool provider_maps_objects(struct process *process, uint64_t context, const struct type *type);
-/* Whether a known release puts the handle so far into its struct. For a context, that does not depend on the provider.
- */
+/* Whether a known release puts the handle so far into its struct. A context's lead is the same for all providers. */
 bool provider_has_lead(struct process *process, const struct type *type, uint64_t lead);
 /* The layout of the allocation that holds a live handle; NULL where the provider has no struct for it. */
 const struct layout *provider_layout_behind(struct process *process, const struct object *handle);

@@ -1,6 +1,5 @@
 /* The witness of the allocator: it speaks for a block that is free, or whose header is overwritten. */
 #include "analyzers/model/judge/match.h"
-#include "analyzers/model/judge/roots.h"
 #include "analyzers/model/judge/witness.h"
 #include "analyzers/process/places.h"
 

@@ -4,8 +4,6 @@
 
 #include "analyzers/model/type.h"
 
-#define MALLOC_ALIGNMENT 16
-
 /* The distance from the root of a member of the struct around it. */
 bool root_member_offset(struct process *process, const struct type *type, const char *member, int64_t *offset);
 /* The member of that struct which starts at this distance from the root: "context.ops.poll_cq", "priv". */

@@ -4,8 +4,6 @@
 #include "analyzers/model/library.h"
 #include "analyzers/model/store/internal.h"
 
-#define MALLOC_ALIGNMENT 16
-
 struct entry *survey_add(struct survey *survey, const struct type *type, uint64_t address, enum entry_state state,
                          enum confidence grade)
 {

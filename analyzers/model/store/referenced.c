@@ -6,8 +6,6 @@
 #include "dump/memory.h"
 
 #define MAX_BYTES_SEARCHED ((uint64_t)256 << 20)
-/* A leaf function may keep its variables this far below the stack pointer. */
-#define RED_ZONE 128
 
 struct target {
 	const struct entry *entry;

@@ -11,8 +11,6 @@
 #define MEMZONES_FILE "fbarray_memzone"
 #define MAX_LCORE_ID 4096
 #define MAX_HEAP_BLOCKS ((size_t)1 << 20)
-/* A function that calls no other may keep values this far below its stack pointer. */
-#define RED_ZONE 128
 /* A pool names its ring or stack with this before its own name, and so it does its memzones. */
 #define POOL_PREFIX "MP_"
 
