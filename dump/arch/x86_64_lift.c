@@ -112,14 +112,19 @@ static bool lift_move(struct lifter *lifter, const ZydisDecodedOperand *to, cons
 	return is_memory(to) && store(lifter, address_of(lifter, to), value, size_of(to));
 }
 
-static bool is_low_byte(const ZydisDecodedOperand *operand)
+/* ah, bh, ch or dh: bits 8 to 15 of a register. */
+static bool is_high_byte(const ZydisDecodedOperand *operand)
 {
-	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER || operand->size != 8)
-		return false;
-	return operand->reg.value < ZYDIS_REGISTER_AH || operand->reg.value > ZYDIS_REGISTER_BH;
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value >= ZYDIS_REGISTER_AH &&
+	       operand->reg.value <= ZYDIS_REGISTER_BH;
 }
 
-/* A copy of a bool. One into the low byte of a register still loses all of that, and is only noted. */
+static bool is_low_byte(const ZydisDecodedOperand *operand)
+{
+	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->size == 8 && !is_high_byte(operand);
+}
+
+/* A copy of a bool. A copy into the low byte of a register clobbers the whole register, and sets `copies_byte`. */
 static bool lift_byte_move(struct lifter *lifter, const ZydisDecodedOperand *to, const ZydisDecodedOperand *from)
 {
 	lifter->out->copies_byte = is_low_byte(to) && (is_low_byte(from) || is_memory(from));
@@ -248,6 +253,9 @@ static void note_comparison(struct lifter *lifter)
 	if (!is_test && lifter->decoded.mnemonic != ZYDIS_MNEMONIC_CMP)
 		return;
 	out->compared = register_bit(first) | register_bit(second);
+	/* A constant is taken to be compared with the lowest bytes of the register. */
+	if (is_high_byte(first) || is_high_byte(second))
+		return;
 	if (is_test && register_bit(first) && register_bit(first) == register_bit(second))
 		out->constant_size = size_of(first);
 	if (!is_test && second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
@@ -373,6 +381,9 @@ static void note_condition(struct lifter *lifter)
 	out->taken_if = (uint8_t)relation_of(mnemonic);
 	if (lifter->decoded.operand_count < 2 || second->type != ZYDIS_OPERAND_TYPE_IMMEDIATE ||
 	    second->imm.value.u != 1)
+		return;
+	/* GCC tests for the flag 0x100 with `test ah, 1`. */
+	if (is_high_byte(&lifter->operands[0]))
 		return;
 	out->flips_lowest_bit = mnemonic == ZYDIS_MNEMONIC_XOR;
 	out->takes_lowest_bit = mnemonic == ZYDIS_MNEMONIC_AND || mnemonic == ZYDIS_MNEMONIC_TEST;

@@ -72,3 +72,13 @@ Test(lift, arithmetic_says_what_the_flags_then_tell)
 	cr_expect_eq(LIFT("\x66\x0f\x2e\xc1").flags, FLAGS_UNKNOWN); /* ucomisd %xmm1,%xmm0 */
 	cr_expect_eq(LIFT("\x0f\x10\x07").flags, FLAGS_KEPT);        /* movups (%rdi),%xmm0 */
 }
+
+Test(lift, high_byte_is_not_taken_for_the_low_one)
+{
+	cr_expect(LIFT("\xa8\x01").takes_lowest_bit);         /* test $1,%al */
+	cr_expect_not(LIFT("\xf6\xc4\x01").takes_lowest_bit); /* test $1,%ah */
+	cr_expect_not(LIFT("\x80\xf4\x01").flips_lowest_bit); /* xor $1,%ah */
+	cr_expect_eq(LIFT("\x3c\x05").constant_size, 1);      /* cmp $5,%al */
+	cr_expect_eq(LIFT("\x80\xfc\x05").constant_size, 0);  /* cmp $5,%ah */
+	cr_expect_eq(LIFT("\x80\xfc\x05").compared, REGISTER_BIT(RAX));
+}
