@@ -8,7 +8,7 @@ add_library(generated_runtime STATIC generator/runtime.c generator/cm_kernel.c .
 target_link_libraries(generated_runtime PRIVATE fixture_options)
 set_target_properties(generated_runtime PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-# Built here for the warnings and the linter; bench/large-cores links it.
+# Built here for the warnings and the linter; bench/large.sh compiles the program that is measured.
 add_library(large OBJECT large.c)
 target_link_libraries(large PRIVATE fixture_options)
 

@@ -53,7 +53,7 @@ make_packages() (
 
 	rpm --dbpath "$PWD/installed" --justdb --nodeps -i packed.rpm 2>/dev/null
 	copy_to_berkeley installed/rpmdb.sqlite database.berkeley
-	# Without rpm's indexes, which are not read, it is small enough to be bred.
+	# Without rpm's indexes, which are not read, it is small enough for the fuzzer to mutate whole.
 	python3 -c 'import sqlite3, sys; sqlite3.connect("database.sqlite").executescript(sys.argv[1])' \
 		"PRAGMA page_size = 512; ATTACH 'installed/rpmdb.sqlite' AS rpm; CREATE TABLE Packages AS SELECT * FROM rpm.Packages"
 )
@@ -78,7 +78,7 @@ make_note() {
 		cm_ids: [{device: "mlx5_0", state: "CONNECT", source: "192.0.2.1:7174", destination: "192.0.2.2:7174", qp_num: 9}]}' >"$2"
 }
 
-# Sets `command`, `samples`, and `edits`: whether the samples are too large to be bred whole.
+# Sets `command`, `samples`, and `edits`: whether the samples are so large that the fuzzer makes lists of edits to them.
 # shellcheck disable=SC2034,SC2016 # $sp is a register
 choose_target() {
 	command=(--format '{format}' '{}') edits=false

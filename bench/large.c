@@ -18,7 +18,7 @@
 #define ARENAS 4
 #define MIB ((size_t)1 << 20)
 
-/* bench/large-cores writes these: functions that each call descend(). */
+/* bench/large.sh writes these: functions that each call descend(). */
 extern int (*const steps[])(unsigned int depth, unsigned int seed);
 extern const unsigned int step_count;
 

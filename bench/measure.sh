@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the benchmarks that hold the verdict against a debugger's backtrace of all threads.
+# What the benchmarks share: the paths, a scratch folder, timing, and the comparison with gdb's backtrace of all threads.
 export LC_ALL=C
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=${BUILD_DIR:-$root/build}

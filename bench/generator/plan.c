@@ -73,7 +73,7 @@ static void plan_dpdk(struct plan *plan)
 
 struct plan plan_make(void)
 {
-	/* The field's commoner faults stand twice. */
+	/* Extra draws for the faults that are most common in the field. */
 	static const enum fault common[] = {FAULT_USED_AFTER_DESTROY, FAULT_USED_AFTER_DESTROY, FAULT_NULL,
 	                                    FAULT_OVERFLOW};
 	struct plan plan = {0};

@@ -19,6 +19,7 @@ extern int rounds; /* 1, which the compiler cannot know */
 
 /* Records the truth. */
 void expect(const char *class_name, const char *type, const void *address);
+/* Returns the pointer, and hides its value from the compiler. */
 void *launder(void *pointer);
 void note(const char *what, long value);
 /* Allocates, fills and frees blocks of many sizes. */

@@ -34,7 +34,9 @@ static const char *quoted(struct generator *generator, const char *identifier)
 	return identifier ? arena_printf(generator->arena, "\"%s\"", identifier) : "NULL";
 }
 
-/* Returns the object's name. The CPUs share what is alike, since each pointer costs a relocation as the program starts.
+/*
+ * Writes a C object unless an equal one was written before, and returns its name. The CPUs share equal objects, since
+ * each pointer costs a relocation as the program starts.
  */
 static const char *define(struct generator *generator, const char *type, const char *suffix, const char *value)
 {
