@@ -303,7 +303,7 @@ const struct command commands[] = {
 	{
 		.name = "unpack",
 		.operands = "BUNDLE [EXECUTABLE]",
-		.help = "Write a core and a sysroot into the folder of -o, and print the command for gdb",
+		.help = "Write a core and a sysroot for gdb, into the folder of -o",
 		.min_operands = 1,
 		.max_operands = 2,
 		.options = SEARCH_OPTIONS | OPTION_BIT(OPTION_OUTPUT),

@@ -2,9 +2,10 @@
 
 #include "report/render/page.h"
 
-#define COMMAND_HELP_COLUMN 52
-#define OPTION_HELP_COLUMN 30
-#define EXAMPLE_HELP_COLUMN 41
+#define SCREEN_WIDTH 80
+#define COMMAND_HELP_COLUMN 6
+#define OPTION_HELP_COLUMN 27
+#define EXAMPLE_HELP_COLUMN 40
 #define NAME_HELP_COLUMN 11
 
 static void write_help_at(struct page *page, size_t column, const char *help)
@@ -51,8 +52,8 @@ static void write_examples(struct page *page)
 		const char *arguments;
 		const char *help;
 	} examples[] = {
-		{"core.1234", "Why it died, from a core, a bundle, a log or a backtrace"},
-		{"--pid 1234", "Why it hangs; the process goes on running"},
+		{"core.1234", "Why it died; also from a log or a bundle"},
+		{"--pid 1234", "Why it hangs; the process keeps running"},
 		{"run -o out -- ./test", "Catch a crash or a hang in CI"},
 	};
 
@@ -90,19 +91,20 @@ void help_write_overview(FILE *out)
 {
 	SCOPED_PAGE struct page page = page_open(out, false);
 
+	page.width = SCREEN_WIDTH;
 	write_paragraph(&page, "Says why an RDMA or DPDK program died or hung.");
 	page_line(&page, 0, 0);
 	page_text(&page, STYLE_PLAIN, "Usage: " PROGRAM_NAME " [COMMAND] INPUT [OPTION]...");
 	write_examples(&page);
 	write_commands(&page);
-	write_paragraph(&page,
-	                "For the options, run '" PROGRAM_NAME " INPUT --help' or '" PROGRAM_NAME " COMMAND --help'.");
+	write_paragraph(&page, "Options: '" PROGRAM_NAME " INPUT --help' or '" PROGRAM_NAME " COMMAND --help'.");
 }
 
 void help_write_command(FILE *out, const struct command *command)
 {
 	SCOPED_PAGE struct page page = page_open(out, false);
 
+	page.width = SCREEN_WIDTH;
 	write_paragraph(&page, "Usage:");
 	write_usage(&page, command);
 	write_paragraph(&page, "Options, before or after the arguments:");

@@ -15,7 +15,7 @@ static const char *const style_codes[] = {
 
 struct page page_open(FILE *out, bool color)
 {
-	return (struct page){.out = out, .arena = arena_create(), .color = color};
+	return (struct page){.out = out, .arena = arena_create(), .color = color, .width = PAGE_WIDTH};
 }
 
 void page_close(struct page *page)
@@ -72,10 +72,10 @@ static void write_word(struct page *page, enum style style, const char *word, si
 {
 	bool styled = page->color && style != STYLE_PLAIN;
 
-	if (page->column + page->spaces + count_characters(word, size) > PAGE_WIDTH && page->column > page->hang)
+	if (page->column + page->spaces + count_characters(word, size) > page->width && page->column > page->hang)
 		page_line(page, page->hang, page->hang);
 	for (size_t i = 0; i < size; i++) {
-		if (starts_character(word[i]) && page->column + page->spaces >= PAGE_WIDTH)
+		if (starts_character(word[i]) && page->column + page->spaces >= page->width)
 			page_line(page, page->hang, page->hang);
 		for (; page->spaces; page->spaces--, page->column++)
 			fputc_unlocked(' ', page->out);

@@ -1,5 +1,4 @@
-/* Text for a terminal or a ticket: wrapped at PAGE_WIDTH, in sections and columns. All that is written is made inert.
- */
+/* Wrapped text for a terminal or a ticket, in sections and columns. All that is written is made inert. */
 #ifndef REPORT_RENDER_PAGE_H
 #define REPORT_RENDER_PAGE_H
 
@@ -22,6 +21,7 @@ struct page {
 	struct arena *arena; /* for strings that are needed until the page is closed */
 	bool color;
 	bool started;
+	size_t width;  /* PAGE_WIDTH, unless it is changed before the first word */
 	size_t column; /* of the last character written */
 	size_t spaces; /* owed before the next word, so that no line ends in any */
 	size_t hang;   /* where a wrapped line continues */

@@ -5,6 +5,10 @@ source "$(dirname "$0")/common.sh"
 expect '--version names the program' "$(outcome "$program" --version)" '0 rdmacore-triage [0-9]*'
 expect '--help goes to standard output' "$("$program" --help 2>/dev/null)" '*Usage:*--pid 1234*threads*manual*'
 expect 'and fits one screen' "$(($("$program" --help | wc -l) <= 24))" 1
+for command in '' INPUT threads run 'layouts extract'; do
+	# shellcheck disable=SC2086 # its words are arguments
+	expect "'$command --help' has no line over 80 columns" "$("$program" $command --help | grep '.\{81\}')" ''
+done
 expect "the verdict's help has its options" "$("$program" INPUT --help)" '*Usage:*--fail-on*Exit status*'
 expect "a command's help has only its options" "$("$program" threads --help | grep -c -e --fail-on -e --unwinder)" 1
 while read -r option; do
