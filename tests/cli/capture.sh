@@ -9,15 +9,6 @@ subject=$2 verbs=$3 threads=$4 on_fake=(env -i "LD_PRELOAD=$5" "FIXTURE_TRUTH=$s
 on_staged_host=(env "LD_PRELOAD=$6" "STAGED_ROOT=$scratch/host" "ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0")
 ulimit -S -c 0
 
-# Waits for a command to succeed, for a minute at most.
-eventually() {
-	local end=$((SECONDS + 60))
-	until "$@"; do
-		((SECONDS < end)) || expect "in time: $*" no yes
-		sleep 0.02
-	done
-}
-
 state_is() {
 	[[ $(cut -d' ' -f3 "/proc/$1/stat") == [$2] ]]
 }

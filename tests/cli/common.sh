@@ -17,6 +17,21 @@ expect() {
 	echo "ok: $1"
 }
 
+# skip REASON
+skip() {
+	echo "SKIPPED: $1"
+	exit 77
+}
+
+# Waits for a command to succeed, for a minute at most.
+eventually() {
+	local end=$((SECONDS + 60))
+	until "$@"; do
+		((SECONDS < end)) || expect "in time: $*" no yes
+		sleep 0.02
+	done
+}
+
 # Prints a command's exit status, then all that it wrote.
 outcome() {
 	local output status=0

@@ -5,8 +5,7 @@
 source "$(dirname "$0")/common.sh"
 build=$2 results=$2/tests/cli/hung
 
-# ASan is too slow under emulation.
-[[ $(ldd "$program") != *libasan* ]] || exit 77
+[[ $(ldd "$program") != *libasan* ]] || skip 'ASan is too slow under emulation'
 rm -rf "$results"
 "$root/fixtures/guest/boot" "$build/fixtures/guest/kernel" "$root" "$build" "$results.txt" \
 	"$root/fixtures/hangs/hang-stock-programs" "$program" "$build/fixtures/hangs/libsaboteur.so" "$results" \

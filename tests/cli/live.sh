@@ -2,7 +2,7 @@
 # --pid, and the note on the living process. What needs a device is in tests/fleet/job-in-guest.sh.
 # shellcheck source=tests/cli/capture.sh disable=SC2016 # inner shells expand their own scripts
 source "$(dirname "$0")/capture.sh"
-export TMPDIR=$scratch/tmp
+export TMPDIR=$scratch/tmp FIXTURE_TRACEABLE=1
 mkdir tmp
 
 started=()

@@ -9,7 +9,7 @@ jsonschema=$2 python=$3
 if (($# == 4)); then
 	python=$4/bin/python$3
 	if [[ ! -e $4/installed ]]; then
-		command -v micromamba >/dev/null || exit 77
+		command -v micromamba >/dev/null || skip 'micromamba is not on the PATH'
 		rm -rf "$4"
 		micromamba create --quiet --yes --prefix "$4" --override-channels --channel conda-forge --no-deps "python=$3"
 		strip -o "$python.stripped" "$python"

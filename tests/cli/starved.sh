@@ -3,8 +3,7 @@
 # shellcheck source=tests/cli/common.sh
 source "$(dirname "$0")/common.sh"
 
-# ASan's shadow memory would count.
-[[ $(ldd "$program") != *libasan* ]] || exit 77
+[[ $(ldd "$program") != *libasan* ]] || skip "ASan's shadow memory would count"
 
 "$program" run -o made -- "$2" 2>/dev/null || true
 for mebibytes in {4..64..4}; do

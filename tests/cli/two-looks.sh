@@ -10,17 +10,10 @@ trap 'kill -KILL "${started[@]}" 2>/dev/null || true; rm -rf "$scratch"' EXIT
 mkfifo input
 exec 3<>input
 
-eventually() {
-	until "$@"; do
-		((SECONDS < 200)) || expect "in the end: $*" no yes
-		sleep 0.02
-	done
-}
-
 # start PROGRAM CASE: sets $pid once it has recorded its truth or has said that it is ready.
 start() {
 	rm -f ready
-	env -i LD_PRELOAD="$device" FAKE_MLX5_WORKS=1 FIXTURE_TRUTH=ready "$@" <input >>said &
+	env -i LD_PRELOAD="$device" FAKE_MLX5_WORKS=1 FIXTURE_TRACEABLE=1 FIXTURE_TRUTH=ready "$@" <input >>said &
 	pid=$!
 	started+=("$pid")
 	disown
@@ -35,7 +28,7 @@ snapshot() { "$program" bundle --pid "$pid" -o "$1" 2>/dev/null; }
 verdict() { jq -r '.verdict | "\(.class) \(.confidence): \(.title)"'; }
 
 start "$hangs" cq-not-armed-again-snapshot
-look >/dev/null || exit 77 # this host lets nobody trace
+look >/dev/null || skip 'this host lets nobody trace'
 expect "a sleeper that two looks find beside its completion is surely stuck" "$(look | verdict)" "stall confirmed: *"
 expect "the text has its stack" "$("$program" --pid "$pid" --interval 0.01)" "*STACK*Thread $pid*ibv_get_cq_event*"
 snapshot first

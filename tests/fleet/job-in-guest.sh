@@ -4,8 +4,7 @@
 source "$(dirname "$0")/../cli/common.sh"
 build=$2 jsonschema=$3 shared=$2/tests/fleet/guest
 
-# ASan is too slow under emulation.
-[[ $(ldd "$program") != *libasan* ]] || exit 77
+[[ $(ldd "$program") != *libasan* ]] || skip 'ASan is too slow under emulation'
 mkdir -p "$shared"
 "$root/fixtures/guest/boot" "$build/fixtures/guest/kernel" "$root" "$build" "$shared/console.txt" \
 	"$root/tests/fleet/hang-in-guest" "$program" "$build/fixtures/capture/ranks" "$shared"

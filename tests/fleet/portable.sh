@@ -5,7 +5,7 @@
 source "$(dirname "$0")/../cli/common.sh"
 build=$2 worlds=$3
 unset RDMACORE_TRIAGE_DATA
-command -v micromamba >/dev/null || exit 77
+command -v micromamba >/dev/null || skip 'micromamba is not on the PATH'
 
 # Unoptimised, which is quickest. Warnings would be what an old header lacks.
 made=$build/portable-test
