@@ -8,7 +8,7 @@ list(JOIN world_names , world_names)
 
 # add_e2e_program(NAME FOLDER-OF-CORES)
 function(add_e2e_program name cores)
-  add_executable(${name} ${E2E_SOURCES})
+  add_executable(${name} ${E2E_SOURCES} ../support/notes_first.c)
   target_link_libraries(${name} PRIVATE triage PkgConfig::CRITERION)
   target_compile_definitions(${name} PRIVATE
     E2E_PROGRAM="$<TARGET_FILE:rdmacore-triage>"

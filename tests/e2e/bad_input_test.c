@@ -143,7 +143,6 @@ Test(bad_input, truncated_core_gets_a_report_with_the_gap)
 	}
 }
 
-/* With no notes there are no threads, so a refusal is as good as a report. Either must say what happened. */
 /* Unused memory at a closed context's address is evidence. Memory that was not dumped is none. */
 Test(bad_input, undumped_context_is_not_taken_for_one_that_was_mapped_over)
 {
@@ -163,6 +162,7 @@ Test(bad_input, undumped_context_is_not_taken_for_one_that_was_mapped_over)
 	cr_expect_str_neq(string_at(report, "verdict.class"), "use-after-free");
 }
 
+/* With no notes there are no threads, so a refusal is as good as a report. Either must say what happened. */
 Test(bad_input, core_cut_before_its_notes_is_called_truncated)
 {
 	for (const char *const *fixture = WORDS(FIXTURE, "verbs/gcc-O2-stripped-gcore/ah-destroyed-twice"); *fixture;

@@ -3,11 +3,15 @@
 
 #include "tests/e2e/harness.h"
 #include "tests/e2e/truth_check.h"
+#include "tests/support/notes_first.h"
 
 static void expect_modesty(const char *fixture, size_t percent_kept)
 {
 	size_t size;
-	const char *bytes = read_file(fixture_file(fixture, "core"), &size);
+	char *bytes = read_file(fixture_file(fixture, "core"), &size);
+
+	put_notes_first(bytes);
+
 	json_t *report = triage_json(fixture, WORDS(write_scratch_file("core", bytes, size * percent_kept / 100)));
 
 	cr_expect(element_with(member(report, "gaps"), "code", "truncated"));

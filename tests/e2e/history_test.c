@@ -205,16 +205,20 @@ static struct copy copy_of(const char *fixture)
 	const struct dump *dump = dump_open(test_arena(), path, &error);
 	struct copy copy;
 
-	copy.bytes = read_file(path, &copy.size);
+	cr_assert_not_null(dump);
+
+	/* gdb aligns nothing in its cores, and the test works on the structs in place. */
+	size_t shift = -dump->segments.items[0].file_offset % sizeof(uint64_t);
+	const char *bytes = read_file(path, &copy.size);
+	char *room = arena_array(test_arena(), shift + copy.size, 1);
+
+	copy.bytes = memcpy(room + shift, bytes, copy.size);
 	copy.anchor = memmem(copy.bytes, copy.size, mark, sizeof(mark));
-	cr_assert(dump && copy.anchor);
+	cr_assert_not_null(copy.anchor);
 
 	const struct segment *segment = dump_segment_at(dump, ~copy.anchor->header);
 	char *start = copy.bytes + segment->file_offset + (~copy.anchor->header - segment->start);
 
-	/* gdb aligns nothing in its cores, and the test works on the structs in place. */
-	if ((uintptr_t)start % sizeof(uint64_t))
-		cr_skip_test("the core's memory is not aligned");
 	copy.header = (void *)start;
 
 	struct recording_plan plan = recording_plan_for(copy.header->size);

@@ -259,7 +259,9 @@ Test(objects, explain_gives_every_object_the_type_and_state_that_objects_lists)
 
 		cr_expect_gt(count, 0, "%s", *fixture);
 		/* Each question reads the whole core, so of a crowd of alike objects some are asked about in turn. */
-		for (size_t i = 0; i<count; i += count> MOST_EXPLAINED ? count / 16 : 1)
+		size_t step = count > MOST_EXPLAINED ? count / 16 : 1;
+
+		for (size_t i = 0; i < count; i += step)
 			expect_explain_to_agree(*fixture, json_array_get(objects, i));
 	}
 }

@@ -60,7 +60,7 @@ Test(rigs, every_report_puts_counts_causes_and_waits_into_words)
 	EACH (fixture, &fixtures) {
 		const char *wording = fixture_file(*fixture, "wording.txt");
 
-		if (access(wording, F_OK))
+		if (access(wording, F_OK) || core_lacks_the_evidence(*fixture))
 			continue;
 		expect_wording(*fixture, read_file(wording, NULL));
 		checked++;

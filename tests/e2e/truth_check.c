@@ -49,6 +49,12 @@ static void add_other_grade(const char *fixture, json_t *truth)
 	}
 }
 
+bool core_lacks_the_evidence(const char *fixture)
+{
+	return !fnmatch("threads/*/@(?(mlx5-)device-memory-*|mlx5-doorbell-page-is-dead)", fixture, FNM_EXTMATCH) &&
+	       !access(fixture_file(fixture, "gdb.txt"), F_OK);
+}
+
 json_t *fixture_truth(const char *fixture)
 {
 	json_t *truth = parse_json(fixture, read_file(fixture_file(fixture, "truth.json"), NULL));

@@ -5,6 +5,8 @@
 #include "tests/e2e/harness.h"
 
 json_t *fixture_truth(const char *fixture);
+/* Whether the case's verdict rests on a page that may not be read, and gdb wrote the core, which does not show that. */
+bool core_lacks_the_evidence(const char *fixture);
 
 /* Everything that the truth states. */
 void expect_truth(const char *label, const json_t *truth, const json_t *report);

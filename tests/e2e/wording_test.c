@@ -1,4 +1,9 @@
+#include <stdlib.h>
+
+#include "dump/dump.h"
+#include "tests/e2e/truth_check.h"
 #include "tests/e2e/wording.h"
+#include "tests/support/notes_first.h"
 
 static void expect_plain_advice(const char *label, const json_t *finding)
 {
@@ -23,6 +28,20 @@ void expect_sound_wording(const char *label, const json_t *report)
 			              *place);
 }
 
+/* A size at which the core ends with the segment that holds its faulty object. */
+static size_t end_of_heap(const char *fixture, const char *path)
+{
+	const char *address = string_at(fixture_truth(fixture), "object.address");
+	struct error error;
+	const struct dump *dump = dump_open(test_arena(), path, &error);
+
+	cr_assert_not_null(dump, "%s", error.cause);
+
+	const struct segment *segment = address ? dump_segment_at(dump, strtoull(address, NULL, 16)) : NULL;
+
+	return segment ? segment->file_offset + segment->present : 0;
+}
+
 Test(wording, cut_core_says_how_much_of_the_heap_it_knows)
 {
 	struct strings fixtures = fixtures_matching("verbs/gcc-O2-stripped/[aq][hp]-*");
@@ -30,13 +49,17 @@ Test(wording, cut_core_says_how_much_of_the_heap_it_knows)
 
 	EACH (fixture, &fixtures) {
 		size_t size;
-		const char *core = read_file(fixture_file(*fixture, "core"), &size);
+		char *core = read_file(fixture_file(*fixture, "core"), &size);
 
-		for (size_t percent = 20; percent < 100; percent += 30) {
-			json_t *report =
-				triage_json(*fixture, WORDS(write_scratch_file("core", core, size * percent / 100)));
+		put_notes_first(core);
 
-			expect_sound_wording(TEXT("%s, %zu%%", *fixture, percent), report);
+		size_t heap = end_of_heap(*fixture, write_scratch_file("whole", core, size));
+		const size_t cuts[] = {size / 5, size / 2, size * 4 / 5, heap};
+
+		for (size_t i = 0; i < ARRAY_COUNT(cuts) && cuts[i]; i++) {
+			json_t *report = triage_json(*fixture, WORDS(write_scratch_file("core", core, cuts[i])));
+
+			expect_sound_wording(TEXT("%s, %zu bytes", *fixture, cuts[i]), report);
 			partial_heaps += mentions(member(report, "gaps"), "Only parts of the glibc heap");
 		}
 	}

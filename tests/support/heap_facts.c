@@ -1,16 +1,19 @@
 #include "tests/support/heap_facts.h"
 
 #include <criterion/criterion.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <inttypes.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/map.h"
 #include "base/text.h"
+#include "tests/support/notes_first.h"
 
 static void make_core(struct heap_case *heap_case, const char *program, const char *name, const char *setting)
 {
@@ -89,6 +92,22 @@ void heap_case_reopen(struct heap_case *heap_case)
 
 	cr_assert_not_null(layouts, "%s", error.cause);
 	heap_case->heap = heap_create(heap_case->modules, layouts);
+}
+
+void heap_case_put_notes_first(struct heap_case *heap_case)
+{
+	int file = open(heap_case->core, O_RDWR);
+
+	cr_assert_geq(file, 0);
+
+	size_t size = (size_t)lseek(file, 0, SEEK_END);
+	char *core = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+
+	cr_assert_neq(core, MAP_FAILED);
+	put_notes_first(core);
+	munmap(core, size);
+	close(file);
+	heap_case_reopen(heap_case);
 }
 
 static bool is(const struct heap_fact *fact, const char *kind)

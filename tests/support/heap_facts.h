@@ -32,6 +32,8 @@ void heap_case_end(struct heap_case **heap_case);
 
 /* Opens the core afresh, after a test has changed it. */
 void heap_case_reopen(struct heap_case *heap_case);
+/* Before a cut: see notes_first.h. */
+void heap_case_put_notes_first(struct heap_case *heap_case);
 /* Every fact holds, and no damage is found unless one says so. */
 void heap_case_check(struct heap_case *heap_case);
 /* No fact is contradicted. Returns how many of the answers were "unknown". */

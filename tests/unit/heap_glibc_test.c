@@ -167,6 +167,9 @@ Test(heap_glibc, truncated_core_gives_unknown_and_never_a_wrong_state)
 
 	for (size_t i = 0; i < ARRAY_COUNT(programs); i++) {
 		SCOPED_HEAP_CASE struct heap_case *run = heap_case_run(programs[i], "churn", NULL);
+
+		heap_case_put_notes_first(run);
+
 		const struct dump *dump = run->dump;
 		uint64_t first = dump->segments.items[0].file_offset, size = 0;
 		size_t unknown = 0;

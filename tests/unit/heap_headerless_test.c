@@ -111,6 +111,9 @@ Test(heap_headerless, truncated_core_gives_unknown_and_never_a_wrong_state)
 {
 	for (size_t i = 0; i < ARRAY_COUNT(programs); i++) {
 		SCOPED_HEAP_CASE struct heap_case *run = heap_case_run(programs[i], "churn", NULL);
+
+		heap_case_put_notes_first(run);
+
 		uint64_t first = run->dump->segments.items[0].file_offset, size = 0;
 		size_t unknown = 0;
 

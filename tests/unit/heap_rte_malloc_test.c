@@ -42,6 +42,7 @@ Test(heap_rte_malloc, truncated_heap_is_never_wrong)
 {
 	SCOPED_HEAP_CASE struct heap_case *run = heap_case_run("dpdk", "elements", NULL);
 
+	heap_case_put_notes_first(run);
 	cr_assert_eq(truncate(run->core, (off_t)heap_case_file_offset(run, run->facts.items[3].address) - 2000), 0);
 	heap_case_reopen(run);
 	cr_assert_gt(heap_case_check_not_wrong(run), 0);

@@ -131,7 +131,10 @@ Test(modules, the_executable_of_a_script_is_its_interpreter)
 	scene_run("echo '#!../../bin/program through-library' >script; chmod +x script; '%s' dump \"$PWD/script\"",
 	          MAKE_CORE);
 	scene_open();
-	cr_expect_str_eq(scene.dump->name, "script");
+	if (access(scene_path("dump/gdb.txt"), F_OK))
+		cr_expect_str_eq(scene.dump->name, "script");
+	else
+		fputs("SKIPPED: the name of a script's process, since gdb writes that of the interpreter\n", stderr);
 	cr_expect_str_eq(scene.modules->executable->path, scene_path("bin/program"));
 	expect_functions(WHOLE_STACK);
 
