@@ -271,8 +271,7 @@ static void stream_tallies(struct json_stream *stream, const char *key, const st
 {
 	stream_array(stream, key);
 	EACH (tally, tallies) {
-		stream_object(stream, NULL);
-		stream_one_line(stream);
+		begin_row(stream, NULL);
 		stream_string(stream, "name", tally->name);
 		stream_number(stream, "count", (int64_t)tally->count);
 		stream_end(stream);
@@ -343,8 +342,7 @@ void grouping_write_json(FILE *out, const struct grouping *grouping)
 	stream_strings(&stream, "gone", &grouping->gone);
 	stream_array(&stream, "unreadable");
 	EACH (member, &grouping->unreadable) {
-		stream_object(&stream, NULL);
-		stream_one_line(&stream);
+		begin_row(&stream, NULL);
 		stream_string(&stream, "path", (*member)->path);
 		stream_string(&stream, "cause", (*member)->cause);
 		stream_string(&stream, "remedy", (*member)->remedy);

@@ -233,14 +233,6 @@ static void draw_waits(const struct document *document, const struct job *job, c
 	html_draw_waits(document, &drawing);
 }
 
-#define ADD_ROW(arena, cells, ...) add_cells(arena, cells, (const char *const[]){__VA_ARGS__, NULL})
-
-static void add_cells(struct arena *arena, struct strings *cells, const char *const *row)
-{
-	for (; *row; row++)
-		LIST_PUSH(arena, cells, *row);
-}
-
 static void write_page(const struct document *document, const struct job *job, bool can_draw)
 {
 	const struct elements *elements = document->markup->elements;
@@ -248,14 +240,14 @@ static void write_page(const struct document *document, const struct job *job, b
 	struct excerpt excerpt = excerpt_of(arena, job);
 	struct strings waits = {0}, processes = {0};
 
-	ADD_ROW(arena, &waits, "Process", "Waits for", "Because");
+	ADD_CELLS(document, &waits, "Process", "Waits for", "Because");
 	EACH (end, &excerpt.waits)
-		ADD_ROW(arena, &waits, name_text(arena, (*end)->process), awaited_text(arena, *end),
-		        wait_text(arena, *end));
-	ADD_ROW(arena, &processes, "Process", "Where", "State", "Input");
+		ADD_CELLS(document, &waits, name_text(arena, (*end)->process), awaited_text(arena, *end),
+		          wait_text(arena, *end));
+	ADD_CELLS(document, &processes, "Process", "Where", "State", "Input");
 	EACH (process, &excerpt.processes)
-		ADD_ROW(arena, &processes, name_text(arena, *process), place_text(arena, *process),
-		        state_text(arena, *process), (*process)->member->path);
+		ADD_CELLS(document, &processes, name_text(arena, *process), place_text(arena, *process),
+		          state_text(arena, *process), (*process)->member->path);
 	elements->paragraph(document, totals_text(arena, job, &excerpt));
 	elements->heading(document, 2, headline(arena, &job->verdict));
 	elements->paragraph(document, phrase_text(arena, job->verdict.summary));
@@ -283,10 +275,7 @@ void job_write_html(const struct document *document, const void *subject)
 
 static void stream_rank(struct json_stream *stream, const char *key, int rank)
 {
-	if (rank == NO_RANK)
-		stream_null(stream, key);
-	else
-		stream_number(stream, key, rank);
+	stream_if_known(stream, key, rank != NO_RANK, rank);
 }
 
 static void stream_verdict(struct json_stream *stream, const struct job *job)

@@ -7,18 +7,14 @@
 
 static void write_count(struct json_stream *stream, const char *key, int count)
 {
-	if (count == DPDK_UNKNOWN)
-		stream_null(stream, key);
-	else
-		stream_number(stream, key, count);
+	stream_if_known(stream, key, count != DPDK_UNKNOWN, count);
 }
 
 static void write_lists(struct json_stream *stream, const struct report_dpdk *dpdk)
 {
 	stream_array(stream, "lcores");
 	EACH (lcore, &dpdk->lcores) {
-		stream_object(stream, NULL);
-		stream_one_line(stream);
+		begin_row(stream, NULL);
 		stream_number(stream, "id", lcore->id);
 		stream_string(stream, "role", lcore->is_main ? "main" : lcore->is_service ? "service" : "worker");
 		stream_nonzero(stream, "tid", lcore->tid);
@@ -27,8 +23,7 @@ static void write_lists(struct json_stream *stream, const struct report_dpdk *dp
 	stream_end(stream);
 	stream_array(stream, "ports");
 	EACH (port, &dpdk->ports) {
-		stream_object(stream, NULL);
-		stream_one_line(stream);
+		begin_row(stream, NULL);
 		stream_number(stream, "id", port->id);
 		stream_address(stream, "address", true, port->address);
 		stream_string(stream, "name", port->name);
@@ -41,8 +36,7 @@ static void write_lists(struct json_stream *stream, const struct report_dpdk *dp
 	stream_end(stream);
 	stream_array(stream, "memory");
 	EACH (mapping, &dpdk->memory) {
-		stream_object(stream, NULL);
-		stream_one_line(stream);
+		begin_row(stream, NULL);
 		stream_address(stream, "start", true, mapping->start);
 		stream_address(stream, "end", true, mapping->end);
 		stream_string(stream, "path", mapping->path);

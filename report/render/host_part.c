@@ -41,8 +41,7 @@ void host_write_json(struct json_stream *stream, const struct host_facts *host)
 	for (size_t i = 0; i < host->count; i++) {
 		const struct host_fact *fact = &host->items[i];
 
-		stream_object(stream, NULL);
-		stream_one_line(stream);
+		begin_row(stream, NULL);
 		stream_string(stream, "name", fact->name);
 		stream_string(stream, "value", fact->value);
 		stream_end(stream);

@@ -1,4 +1,4 @@
-/* What a bundle says about the machine that made it.  */
+/* What a bundle says about the machine that made it. */
 #ifndef REPORT_RENDER_HOST_PART_H
 #define REPORT_RENDER_HOST_PART_H
 

@@ -52,7 +52,6 @@ static void write_list(const struct document *document, const struct strings *it
 
 static void write_finding(const struct document *document, const struct finding_text *finding)
 {
-
 	fprintf(document->out, "<section class=\"finding%s\"%s>", finding->is_alarming ? " alarm" : "",
 	        finding->is_verdict ? " id=\"verdict\"" : "");
 	html_element(document, finding->is_verdict ? "h2" : "h3", finding->title);

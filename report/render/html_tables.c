@@ -13,12 +13,6 @@
 
 static const char *const queue_keys[] = {"ring", "slots", "producer", "consumer", "outstanding", "unpolled"};
 
-static void add_cells(const struct document *document, struct strings *cells, const char *const *row)
-{
-	for (; *row; row++)
-		LIST_PUSH(document->arena, cells, *row);
-}
-
 /* The very lines of `objects`, so that the two cannot differ. */
 static void write_tree(const struct document *document)
 {
@@ -82,8 +76,8 @@ static void write_queues(const struct document *document)
 	struct strings cells = {0};
 	bool is_cut = false;
 
-	add_cells(document, &cells,
-	          NAMES("Object", "Queue", "Ring", "Slots", "Producer", "Consumer", "Outstanding", "Unpolled"));
+	ADD_CELLS(document, &cells, "Object", "Queue", "Ring", "Slots", "Producer", "Consumer", "Outstanding",
+	          "Unpolled");
 
 	size_t columns = cells.count;
 
@@ -140,7 +134,7 @@ void html_write_modules(const struct document *document)
 
 	if (!document->report->modules.count)
 		return;
-	add_cells(document, &cells, NAMES("Path", "Build id", "Binary"));
+	ADD_CELLS(document, &cells, "Path", "Build id", "Binary");
 
 	size_t columns = cells.count;
 

@@ -15,15 +15,8 @@ static const char *const issue_statuses[] = {
 	[ISSUE_FIXED] = "fixed",
 };
 
-void begin_row(struct json_stream *stream, const char *key)
-{
-	stream_object(stream, key);
-	stream_one_line(stream);
-}
-
 static void write_process(struct json_stream *stream, const struct report *report)
 {
-
 	stream_object(stream, "process");
 	stream_nonzero(stream, "pid", report->process.pid);
 	stream_string(stream, "executable", report->process.executable);
@@ -315,5 +308,6 @@ void render_threads_json(FILE *out, const struct report *report, __attribute__((
 	struct json_stream stream = begin_document(out);
 
 	write_threads(&stream, report);
+	write_gaps(&stream, &report->gaps);
 	stream_end(&stream);
 }

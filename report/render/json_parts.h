@@ -7,8 +7,6 @@
 
 /* Opens the root, with its schema number. */
 struct json_stream begin_document(FILE *out);
-/* Opens an object that stays on one line. */
-void begin_row(struct json_stream *stream, const char *key);
 void write_frame(struct json_stream *stream, const struct report_frame *frame);
 void write_gaps(struct json_stream *stream, const struct gaps *gaps);
 void write_facts(struct json_stream *stream, struct arena *arena, const struct report_finding *finding);

@@ -1,10 +1,10 @@
 #include "report/render/json_stream.h"
 
-#include "report/report.h"
 #include <assert.h>
 #include <inttypes.h>
 
 #include "report/render/inert.h"
+#include "report/report.h"
 
 static void new_line(struct json_stream *stream)
 {
@@ -76,6 +76,12 @@ void stream_one_line(struct json_stream *stream)
 	stream->levels[stream->depth].one_line = true;
 }
 
+void begin_row(struct json_stream *stream, const char *key)
+{
+	stream_object(stream, key);
+	stream_one_line(stream);
+}
+
 void stream_end(struct json_stream *stream)
 {
 	const struct stream_level *level = &stream->levels[stream->depth--];
@@ -112,12 +118,17 @@ void stream_count(struct json_stream *stream, const char *key, uint64_t value)
 	stream_number(stream, key, (int64_t)value);
 }
 
-void stream_nonzero(struct json_stream *stream, const char *key, int64_t value)
+void stream_if_known(struct json_stream *stream, const char *key, bool is_known, int64_t value)
 {
-	if (value)
+	if (is_known)
 		stream_number(stream, key, value);
 	else
 		stream_null(stream, key);
+}
+
+void stream_nonzero(struct json_stream *stream, const char *key, int64_t value)
+{
+	stream_if_known(stream, key, value != 0, value);
 }
 
 void stream_address(struct json_stream *stream, const char *key, bool known, uint64_t address)

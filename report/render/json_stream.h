@@ -28,6 +28,8 @@ void stream_object(struct json_stream *stream, const char *key);
 void stream_array(struct json_stream *stream, const char *key);
 /* Keeps the container that was just opened, and all in it, on one line. */
 void stream_one_line(struct json_stream *stream);
+/* Opens an object that stays on one line. */
+void begin_row(struct json_stream *stream, const char *key);
 /* Closes the innermost container. */
 void stream_end(struct json_stream *stream);
 
@@ -36,6 +38,7 @@ void stream_bool(struct json_stream *stream, const char *key, bool value);
 void stream_number(struct json_stream *stream, const char *key, int64_t value);
 /* Many readers refuse a number beyond INT64_MAX, so a larger one becomes that. */
 void stream_count(struct json_stream *stream, const char *key, uint64_t value);
+void stream_if_known(struct json_stream *stream, const char *key, bool is_known, int64_t value);
 /* For ids and line numbers, where 0 is unknown and becomes null. */
 void stream_nonzero(struct json_stream *stream, const char *key, int64_t value);
 void stream_address(struct json_stream *stream, const char *key, bool known, uint64_t address);

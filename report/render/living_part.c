@@ -82,14 +82,6 @@ void living_add_lines(struct arena *arena, const struct report_living *living, s
 	}
 }
 
-static void stream_if_known(struct json_stream *stream, const char *key, bool is_known, int64_t value)
-{
-	if (is_known)
-		stream_number(stream, key, value);
-	else
-		stream_null(stream, key);
-}
-
 void identity_write_json(struct json_stream *stream, const struct report *report)
 {
 	const struct report_living *living = &report->living;
@@ -107,8 +99,7 @@ static void write_values(struct json_stream *stream, const char *key, const stru
 {
 	stream_array(stream, key);
 	EACH (each, values) {
-		stream_object(stream, NULL);
-		stream_one_line(stream);
+		begin_row(stream, NULL);
 		stream_string(stream, "name", each->name);
 		stream_if_known(stream, "value", each->value != LIVE_UNLIMITED, (int64_t)each->value);
 		stream_end(stream);
@@ -138,8 +129,7 @@ static void write_live(struct json_stream *stream, const struct live *live)
 
 static void write_connection(struct json_stream *stream, const struct report_connection *end)
 {
-	stream_object(stream, NULL);
-	stream_one_line(stream);
+	begin_row(stream, NULL);
 	stream_string(stream, "device", end->device);
 	stream_nonzero(stream, "qp_num", end->qp_number);
 	stream_string(stream, "type", end->type);

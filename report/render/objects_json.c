@@ -35,8 +35,7 @@ void fields_write_json(struct json_stream *stream, const struct fields *fields)
 
 static void write_object(struct json_stream *stream, struct arena *arena, const struct report_object *object)
 {
-	stream_object(stream, NULL);
-	stream_one_line(stream);
+	begin_row(stream, NULL);
 	stream_string(stream, "type", object->type->name);
 	stream_address(stream, "address", object->address, object->address);
 	stream_string(stream, "state", entry_states[object->state]);
@@ -67,8 +66,7 @@ static void write_counts(struct json_stream *stream, const char *key, const stru
 
 	stream_object(stream, key);
 	EACH (tally, &tallies) {
-		stream_object(stream, tally->type->name);
-		stream_one_line(stream);
+		begin_row(stream, tally->type->name);
 		for (size_t state = 0; state < ENTRY_STATE_COUNT; state++)
 			stream_number(stream, entry_states[state], (int64_t)tally->by_state[state]);
 		stream_end(stream);

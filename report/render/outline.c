@@ -3,10 +3,6 @@
 
 #include "report/render/sections.h"
 
-#define ADD_CELLS(document, cells, ...)                                                                                \
-	add_cells(document, cells, (const char *const[]){__VA_ARGS__},                                                 \
-	          ARRAY_COUNT(((const char *const[]){__VA_ARGS__})))
-
 static const char *const headings[] = {
 	[SECTION_CRASH] = "Crash",
 	[SECTION_CHAIN] = "Pointer chain",
@@ -23,7 +19,7 @@ static const char *const headings[] = {
 	[SECTION_HOST] = "Host",
 };
 
-static void add_cells(const struct document *document, struct strings *cells, const char *const *row, size_t count)
+void outline_add_cells(const struct document *document, struct strings *cells, const char *const *row, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		LIST_PUSH(document->arena, cells, row[i]);

@@ -14,6 +14,12 @@ struct elements {
 	void (*crash_stack)(const struct document *document, const struct crash_text *crash);
 };
 
+/* Appends to the cells of a table. */
+#define ADD_CELLS(document, cells, ...)                                                                                \
+	outline_add_cells(document, cells, (const char *const[]){__VA_ARGS__},                                         \
+	                  ARRAY_COUNT(((const char *const[]){__VA_ARGS__})))
+void outline_add_cells(const struct document *document, struct strings *cells, const char *const *row, size_t count);
+
 void outline_heading(const struct document *document, enum section section);
 
 /* Each of these can be the member of `struct markup` that has its name. */

@@ -61,7 +61,6 @@ const char *process_identity(struct arena *arena, const struct report_process *p
 
 void section_heading(struct page *page, const struct report *report)
 {
-
 	page_line(page, 0, 2);
 	page_printf(page, STYLE_PLAIN, "%s: ", text_file_name(report->process.input));
 	page_text(page, STYLE_STRONG, report_program_name(report));

@@ -41,8 +41,7 @@ void setup_write_json(struct json_stream *stream, const struct report *report)
 	identity_write_json(stream, report);
 	stream_array(stream, "devices");
 	EACH (device, &report->devices) {
-		stream_object(stream, NULL);
-		stream_one_line(stream);
+		begin_row(stream, NULL);
 		stream_string(stream, "name", device->name);
 		stream_string(stream, "provider", device->provider);
 		stream_string(stream, "firmware", device->firmware);
@@ -51,8 +50,7 @@ void setup_write_json(struct json_stream *stream, const struct report *report)
 	stream_end(stream);
 	stream_array(stream, "settings");
 	EACH (setting, &report->settings) {
-		stream_object(stream, NULL);
-		stream_one_line(stream);
+		begin_row(stream, NULL);
 		stream_string(stream, "name", setting->name);
 		stream_string(stream, "value", setting->value);
 		stream_end(stream);

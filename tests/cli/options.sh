@@ -25,6 +25,8 @@ expect 'threads says how each frame was found' "$("$program" threads "$healthy")
 expect 'and follows its schema' "$(outcome "$jsonschema" -i threads "$root/docs/schema/threads.schema.json")" '0 *'
 jq '.threads[0].frames[0].pc = "0xAB"' threads >wrong
 expect 'which is strict' "$(outcome "$jsonschema" -i wrong "$root/docs/schema/threads.schema.json")" '1 *0xAB*'
+expect 'its JSON has the gaps' \
+	"$(RDMACORE_TRIAGE_DATA=nowhere "$program" threads core --format json | jq -r '.gaps[].code')" '*missing-data*'
 expect '--unwinder chooses the engine' "$("$program" threads core --unwinder libunwind)" '*\[libunwind\]*'
 
 cat >ours.json <<'END'

@@ -365,7 +365,8 @@ Test(render, a_core_without_notes_still_renders)
 	expect_part(rendered(render_verdict_text, false), "core.7: unknown program (x86-64)\n");
 	expect_part(rendered(render_verdict_text, false), "No signal is recorded");
 	expect_part(rendered(render_verdict_json, false), "\"pid\": null,\n    \"executable\": null");
-	cr_expect_str_eq(rendered(render_threads_json, false), "{\n  \"schema\": 1,\n  \"threads\": []\n}\n");
+	cr_expect_str_eq(rendered(render_threads_json, false),
+	                 "{\n  \"schema\": 1,\n  \"threads\": [],\n  \"gaps\": []\n}\n");
 }
 
 Test(render, facts_list_each_named_value_once)
