@@ -106,7 +106,10 @@ static const char *name_of_child(struct arena *arena, int ctest, int child)
 	LIST_PUSH(arena, &search.folders, arena_printf(arena, "/proc/%d/cwd", ctest));
 	for (size_t i = 0; i < search.folders.count && i < MOST_FOLDERS; i++)
 		search_folder(&search, search.folders.items[i]);
-	return search.is_ambiguous ? NULL : search.name;
+	/* A folder that was not read may have another test with the same command. */
+	if (search.is_ambiguous || search.folders.count > MOST_FOLDERS)
+		return NULL;
+	return search.name;
 }
 
 const char *ctest_name_of(struct arena *arena, int pid)

@@ -88,7 +88,7 @@ struct group_members members_list(struct arena *arena, const struct strings *pat
 		if (text_equal(*path, "-"))
 			LIST_PUSH(arena, &listing.members,
 			          (struct group_member){.path = *path,
-			                                .cause = "group does not read standard input",
+			                                .cause = "this command does not read standard input",
 			                                .remedy = "name files or folders"});
 		else
 			add_path(&listing, *path);

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/signals.h"
+#include "dump/dump.h"
 
 #define NO_MEMBER SIZE_MAX
 #define PROGRESS_STEPS 500
@@ -97,11 +97,12 @@ static bool start_worker(const struct pool *pool, struct seat *seat)
 
 static void blame(struct arena *arena, const struct pool *pool, struct group_member *member, int status)
 {
-	const char *how = !WIFSIGNALED(status) ? "failed"
-	                  : WTERMSIG(status) == SIGALRM
-	                          ? arena_printf(arena, "took over %u s", pool->workload->seconds)
-	                          : arena_printf(arena, "ended with SIG%s", signal_abbreviation(WTERMSIG(status)));
+	const char *how = "failed";
 
+	if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
+		how = arena_printf(arena, "took over %u s", pool->workload->seconds);
+	else if (WIFSIGNALED(status))
+		how = arena_printf(arena, "ended with %s", signal_name(arena, WTERMSIG(status)));
 	member->cause = arena_printf(arena, "the analysis of %s %s", member->path, how);
 	member->remedy = "run rdmacore-triage on it alone, and report a bug if that fails too";
 	count_done(pool);
