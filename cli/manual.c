@@ -5,13 +5,14 @@
 static const char description[] =
 	".SH DESCRIPTION\n"
 	"A debugger shows where a process died.\n"
-	"This program follows the faulting value backwards to the first bad link, says what is wrong with that "
-	"object,\n"
-	"and shows what the other threads were doing to it.\n"
+	"This program follows the faulting value backwards to the first bad link,\n"
+	"says what is wrong with that object, and shows what the other threads were doing to it.\n"
+	"Of a process that hangs, it says what the threads wait for.\n"
 	"It works on optimised and stripped code, and lists what it could not check.\n"
 	".PP\n"
-	"INPUT is recognised by its content: a core, a compressed core, a bundle or an apport report.\n"
-	"A dash is standard input.\n"
+	"INPUT is recognised by its content: a core, a compressed core, a bundle, an apport report,\n"
+	"a log or a backtrace.\n"
+	"A dash is standard input, and \\-\\-pid takes a running process in place of INPUT.\n"
 	"The executable and its libraries are found from the core; give EXECUTABLE if it has moved.\n";
 
 static const char closing[] =
