@@ -11,7 +11,7 @@
 const char *data_path(struct arena *arena, const char *subfolder) __attribute__((returns_nonnull));
 /* Records a gap for each of the two folders that cannot be read. */
 void data_note_gaps(struct gaps *gaps);
-/* The same for one of our libraries: the running program's folder if it is there, else PREFIX/lib. */
+/* The folder of one of our libraries: the running program's if the library is there, else PREFIX/lib. */
 const char *library_folder(struct arena *arena, const char *name) __attribute__((returns_nonnull));
 
 #endif

@@ -69,3 +69,13 @@ json_t *json_read_file(const char *path, size_t flags, json_error_t *error)
 	fclose(file);
 	return root;
 }
+
+static void release(void *root)
+{
+	json_decref(root);
+}
+
+void json_release_with(struct arena *arena, json_t *root)
+{
+	arena_defer(arena, release, root);
+}

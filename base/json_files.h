@@ -15,5 +15,7 @@ size_t json_mark_length(const char *text, size_t size);
 /* As json_loadb() and json_load_file(), for text that an editor may have saved. */
 json_t *json_read_text(const char *text, size_t size, size_t flags, json_error_t *error);
 json_t *json_read_file(const char *path, size_t flags, json_error_t *error);
+/* Releases `root` when the arena ends. */
+void json_release_with(struct arena *arena, json_t *root);
 
 #endif

@@ -8,11 +8,11 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "capture/kernel_cores.h"
 
 #define SET_PATTERN "sudo install -d -m 1777 /var/cores && sudo sysctl -w kernel.core_pattern=/var/cores/core.%e.%p"
-#define BASIC_FILTER 0x13 /* anonymous memory, private and shared, and the binaries' headers */
 #define SIZE_OF_ANY_CORE (UINT64_C(1) << 30)
 
 void checkup_add(struct checkup *checkup, const char *name, enum check_status status, const char *fix,
@@ -24,15 +24,6 @@ void checkup_add(struct checkup *checkup, const char *name, enum check_status st
 	LIST_PUSH(checkup->arena, &checkup->checks,
 	          (struct check){name, status, arena_vprintf(checkup->arena, format, arguments), fix});
 	va_end(arguments);
-}
-
-const char *shell_quoted(struct arena *arena, const char *word)
-{
-	const char *quoted = "'";
-
-	for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
-		quoted = arena_printf(arena, "%s%.*s'\\''", quoted, (int)(quote - word), word);
-	return arena_printf(arena, "%s%s'", quoted, word);
 }
 
 const char *size_text(const struct checkup *checkup, uint64_t size)
@@ -56,7 +47,7 @@ static uint64_t size_under(const struct checkup *checkup, unsigned int filter)
 /* Untouched private pages are holes, which take no space and do not count against the limit. */
 static uint64_t expected_size(const struct checkup *checkup, unsigned int filter)
 {
-	uint64_t size = size_under(checkup, (filter | FULL_FILTER) & ~1U);
+	uint64_t size = size_under(checkup, (filter | FULL_FILTER) & ~FILTER_PRIVATE_MEMORY);
 
 	EACH (mapping, &checkup->mappings)
 		if (mapping_filter_bit(mapping) == 1)
@@ -117,8 +108,7 @@ static void check_dumpable(struct checkup *checkup, const char *pattern)
 		            *pattern == '/' || *pattern == '|' ? "sudo sysctl -w fs.suid_dumpable=2"
 		                                               : SET_PATTERN " fs.suid_dumpable=2",
 		            "The process is not dumpable: it changed its credentials, or turned cores off. Restart it "
-		            "after "
-		            "the fix.");
+		            "after the fix.");
 }
 
 /* Returns where the handler keeps its cores, if that is known. */
@@ -231,7 +221,8 @@ static void check_filter(struct checkup *checkup, unsigned int filter)
 	struct arena *arena = checkup->arena;
 	const char *fix = arena_printf(arena, "echo %#x >/proc/%s/coredump_filter", filter | FULL_FILTER,
 	                               checkup->own_pid ? "self" : arena_printf(arena, "%d", checkup->pid));
-	uint64_t huge = size_under(checkup, 0x60 & ~filter), shared = size_under(checkup, 0x8 & ~filter);
+	uint64_t huge = size_under(checkup, HUGE_FILTER & ~filter);
+	uint64_t shared = size_under(checkup, FILTER_SHARED_FILES & ~filter);
 	const char *caution = raise_limits_first(checkup, &fix);
 	bool dpdk = false;
 

@@ -43,7 +43,6 @@ bool checkup_run(struct arena *arena, int pid, struct checkup *out, struct error
 /* For the files that hold the checks. */
 void checkup_add(struct checkup *checkup, const char *name, enum check_status status, const char *fix,
                  const char *format, ...) __attribute__((format(printf, 5, 6)));
-const char *shell_quoted(struct arena *arena, const char *word);
 const char *size_text(const struct checkup *checkup, uint64_t size);
 void check_handler_limits(struct checkup *checkup, const char *pattern, uint64_t size);
 void check_symbols(struct checkup *checkup);

@@ -1,10 +1,10 @@
 /* The limits of the program that core_pattern names. What it cuts off is the end of a core, where the stacks are. */
 #include <ctype.h>
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "capture/doctor.h"
 #include "capture/store.h"
@@ -83,15 +83,13 @@ static struct systemd_settings systemd_settings(struct arena *arena)
 
 	for (size_t i = 0; i < ARRAY_COUNT(systemd_folders); i++) {
 		const char *path = arena_printf(arena, "%s/coredump.conf", systemd_folders[i]);
-		glob_t found = {0};
+		struct strings found = paths_like(arena, arena_printf(arena, "%s.d/*.conf", path));
 
 		read_settings(arena, path, true, &settings);
 		if (read_whole_file(arena, path, NULL))
 			main_file = path;
-		glob(arena_printf(arena, "%s.d/*.conf", path), 0, NULL, &found);
-		for (size_t j = 0; j < found.gl_pathc; j++)
-			add_drop_in(arena, &drop_ins, arena_strdup(arena, found.gl_pathv[j]));
-		globfree(&found);
+		EACH (drop_in, &found)
+			add_drop_in(arena, &drop_ins, *drop_in);
 	}
 	read_settings(arena, main_file, false, &settings);
 	if (drop_ins.count)

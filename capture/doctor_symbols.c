@@ -2,12 +2,12 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <gelf.h>
-#include <glob.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "capture/doctor.h"
 
@@ -52,14 +52,11 @@ static bool has_symbols(const struct checkup *checkup, const char *path)
 /* Every provider is mapped in every verbs process, so only the usual one is asked for. */
 static bool is_rdma_library(const char *path)
 {
-	static const char *const prefixes[] = {"libibverbs.",      "librdmacm.",         "libibumad.",
-	                                       "libmlx5.",         "librte_eal.",        "librte_ethdev.",
-	                                       "librte_net_mlx5.", "librte_common_mlx5."};
+	static const char *const prefixes[] = {"libibverbs.",      "librdmacm.",          "libibumad.",
+	                                       "libmlx5.",         "librte_eal.",         "librte_ethdev.",
+	                                       "librte_net_mlx5.", "librte_common_mlx5.", NULL};
 
-	for (size_t i = 0; i < ARRAY_COUNT(prefixes); i++)
-		if (text_starts_with(text_file_name(path), prefixes[i]))
-			return true;
-	return false;
+	return text_starts_with_any(text_file_name(path), prefixes);
 }
 
 static const char *names_of(struct arena *arena, const struct strings *paths)
@@ -70,16 +67,6 @@ static const char *names_of(struct arena *arena, const struct strings *paths)
 		names = arena_printf(arena, "%s, %s", names, text_file_name(paths->items[i]));
 	return paths->count > MOST_NAMED ? arena_printf(arena, "%s and %zu more", names, paths->count - MOST_NAMED)
 	                                 : names;
-}
-
-static void find_installed(struct arena *arena, struct strings *wanted)
-{
-	glob_t found;
-
-	if (!glob("/usr/{lib,lib64,lib/*,local/lib*}/lib{ibverbs,mlx5}.so.1", GLOB_BRACE, NULL, &found))
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			LIST_PUSH(arena, wanted, arena_strdup(arena, found.gl_pathv[i]));
-	globfree(&found);
 }
 
 /* Returns false after reporting a binary that is gone. */
@@ -118,7 +105,7 @@ void check_symbols(struct checkup *checkup)
 	struct strings wanted = {0}, stripped = {0};
 
 	if (checkup->own_pid)
-		find_installed(arena, &wanted);
+		wanted = paths_like(arena, "/usr/{lib,lib64,lib/*,local/lib*}/lib{ibverbs,mlx5}.so.1");
 	else if (!find_mapped(checkup, &wanted))
 		return;
 	EACH (path, &wanted)

@@ -1,7 +1,6 @@
 #include "capture/live_note.h"
 
 #include <elf.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/json_files.h"
 #include "base/text.h"
 #include "capture/confine.h"
 #include "capture/ctest.h"
@@ -30,18 +30,6 @@ int64_t microseconds_now(void)
 
 	clock_gettime(CLOCK_REALTIME, &now);
 	return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
-
-static struct strings paths_like(struct arena *arena, const char *pattern)
-{
-	struct strings paths = {0};
-	glob_t found = {0};
-
-	glob(pattern, GLOB_BRACE, NULL, &found);
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		LIST_PUSH(arena, &paths, arena_strdup(arena, found.gl_pathv[i]));
-	globfree(&found);
-	return paths;
 }
 
 /* The first line of a file in sysfs, without the number in "4: ACTIVE". NULL if it cannot be read. */
@@ -178,11 +166,6 @@ static void add_limits(struct arena *arena, int tid, size_t open_files, json_t *
 	                              "open_files", (json_int_t)open_files));
 }
 
-static void release(void *json)
-{
-	json_decref(json);
-}
-
 json_t *live_gather(struct arena *arena, int tid)
 {
 	json_t *facts = json_pack("{s:i}", "format", LIVE_FORMAT);
@@ -191,7 +174,7 @@ json_t *live_gather(struct arena *arena, int tid)
 	struct strings results;
 	struct error error;
 
-	arena_defer(arena, release, facts);
+	json_release_with(arena, facts);
 	gethostname(host, sizeof(host) - 1);
 	json_object_set_new(facts, "host", json_string(host));
 	json_object_set_new(facts, "test", json_string(ctest_name_of(arena, tid)));

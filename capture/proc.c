@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +44,18 @@ char *read_whole_file(struct arena *arena, const char *path, size_t *size)
 		*size = used;
 	errno = failure;
 	return failure ? NULL : bytes;
+}
+
+struct strings paths_like(struct arena *arena, const char *pattern)
+{
+	struct strings paths = {0};
+	glob_t found = {0};
+
+	glob(pattern, GLOB_BRACE, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		LIST_PUSH(arena, &paths, arena_strdup(arena, found.gl_pathv[i]));
+	globfree(&found);
+	return paths;
 }
 
 char *proc_read(struct arena *arena, int pid, const char *name, size_t *size)
@@ -264,10 +277,12 @@ unsigned int mapping_filter_bit(const struct mapping *mapping)
 	if (mapping->excluded || mapping->device)
 		return 0;
 	if (mapping->huge)
-		return mapping->shared ? 0x40 : 0x20;
+		return mapping->shared ? FILTER_SHARED_HUGE : FILTER_PRIVATE_HUGE;
+	if (mapping->shared && (mapping->path[0] != '/' || strstr(mapping->path, " (deleted)")))
+		return FILTER_SHARED_MEMORY;
 	if (mapping->shared)
-		return mapping->path[0] != '/' || strstr(mapping->path, " (deleted)") ? 0x2 : 0x8;
+		return FILTER_SHARED_FILES;
 	if (mapping->written)
-		return 0x1;
-	return mapping->inode ? 0x4 : 0;
+		return FILTER_PRIVATE_MEMORY;
+	return mapping->inode ? FILTER_PRIVATE_FILES : 0;
 }

@@ -7,8 +7,18 @@
 
 #include "base/list.h"
 
-/* The coredump_filter that adds shared files and shared hugepages to the default. DPDK needs both. */
-#define FULL_FILTER 0x7b
+/* The bits of coredump_filter. */
+#define FILTER_PRIVATE_MEMORY 0x1U
+#define FILTER_SHARED_MEMORY 0x2U
+#define FILTER_PRIVATE_FILES 0x4U
+#define FILTER_SHARED_FILES 0x8U
+#define FILTER_ELF_HEADERS 0x10U
+#define FILTER_PRIVATE_HUGE 0x20U
+#define FILTER_SHARED_HUGE 0x40U
+#define BASIC_FILTER (FILTER_PRIVATE_MEMORY | FILTER_SHARED_MEMORY | FILTER_ELF_HEADERS)
+#define HUGE_FILTER (FILTER_PRIVATE_HUGE | FILTER_SHARED_HUGE)
+/* 0x7b, which adds shared files and shared hugepages to the default. DPDK needs both. */
+#define FULL_FILTER (BASIC_FILTER | FILTER_SHARED_FILES | HUGE_FILTER)
 
 struct pids {
 	LIST_MEMBERS(int);
@@ -18,6 +28,8 @@ bool pids_have(const struct pids *pids, int pid);
 
 /* All of a small file, terminated; NULL, with errno set, if it cannot be read. `size` may be NULL. */
 char *read_whole_file(struct arena *arena, const char *path, size_t *size);
+/* The pattern is a shell's, with braces. */
+struct strings paths_like(struct arena *arena, const char *pattern);
 char *proc_read(struct arena *arena, int pid, const char *name, size_t *size);
 /* The first line of /proc/sys/NAME, or "". */
 const char *proc_setting(struct arena *arena, const char *name);

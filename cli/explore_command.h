@@ -1,4 +1,4 @@
-/* `explain` and `inspect`. */
+/* `explain`, `frame` and `inspect`. */
 #ifndef CLI_EXPLORE_COMMAND_H
 #define CLI_EXPLORE_COMMAND_H
 

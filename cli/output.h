@@ -15,7 +15,7 @@ struct output {
 	bool color;
 };
 
-/* Refuses a file that the command line also names as input, and any ELF file: a core, a program or a library. */
+/* Refuses a file that the command line also names as input, an ELF file, and a packed file, which may hold one. */
 bool output_may_replace(const struct invocation *invocation, const char *path, struct error *error);
 /* Checks that first. */
 bool output_open(const struct invocation *invocation, struct output *out, struct error *error);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/search_options.h"
@@ -15,16 +16,9 @@
 /* One word for a shell. The executable's path comes from the core, and may hold anything. */
 static const char *quoted(struct arena *arena, const char *word)
 {
-	char *rest = arena_strdup(arena, inert_text(arena, word));
-
 	if (!word[strspn(word, PLAIN_CHARACTERS)])
 		return word;
-
-	const char *inside = strsep(&rest, "'");
-
-	while (rest)
-		inside = arena_printf(arena, "%s'\\''%s", inside, strsep(&rest, "'"));
-	return arena_printf(arena, "'%s'", inside);
+	return shell_quoted(arena, inert_text(arena, word));
 }
 
 static void print_setting(struct arena *arena, const char *name, const char *value)

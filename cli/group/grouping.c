@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 #define SORT(list, compare)                                                                                            \
 	((list)->count ? qsort((void *)(list)->items, (list)->count, sizeof(*(list)->items), compare) : (void)0)
 #define FIND(list, key, compare)                                                                                       \

@@ -9,6 +9,9 @@
 
 #include "triage/triage.h"
 
+/* For qsort(). */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
 struct moment {
 	int64_t microseconds; /* since 1970 */
 	const char *source;   /* one word of the JSON contract; NULL when there is no time */

@@ -13,7 +13,6 @@
 #define PSN_WINDOW 0x10000U
 /* An end whose numbers and PSN fit more than these is ambiguous without a look at them. */
 #define MOST_CANDIDATES 64
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* One pass over the ends that have no mate yet. */
 struct pass {

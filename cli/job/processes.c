@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "cli/job/job.h"
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static enum occupation occupation_of(const json_t *thread)
 {
 	static const char *const awaiting[] = {"completion", "completion-event", "progress", NULL};

@@ -186,11 +186,6 @@ static bool read_document(struct reader *reader, json_t *root, struct known_issu
 	return true;
 }
 
-static void release_json(void *root)
-{
-	json_decref(root);
-}
-
 static bool read_file(struct known_issues *issues, const char *path, struct error *error)
 {
 	struct reader reader = {.arena = issues->arena, .path = path, .error = error};
@@ -202,7 +197,7 @@ static bool read_file(struct known_issues *issues, const char *path, struct erro
 	if (!root)
 		return reject(&reader,
 		              arena_printf(reader.arena, "line %d: not valid JSON: %s", problem.line, problem.text));
-	arena_defer(issues->arena, release_json, root);
+	json_release_with(issues->arena, root);
 	return read_document(&reader, root, issues);
 }
 
