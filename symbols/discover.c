@@ -104,7 +104,10 @@ static uint64_t end_of_mappings(const struct dump *dump, const struct file_mappi
 	                                                 mapping - first < 16 && text_equal(mapping->path, first->path);
 	     last = mapping++) {
 		const struct segment *segment = dump_segment_at(dump, mapping->start);
-		*has_code |= segment && segment->executable;
+		if (segment)
+			*has_code |= segment->executable;
+		else /* gcore keeps a library's first page, and writes no segment for its code. */
+			*has_code |= memory_probe(dump, first->start) == MEMORY_CUT_OFF;
 	}
 	return last->end;
 }

@@ -54,7 +54,7 @@ static void scan_chunk(struct process *process, struct globals *globals, uint64_
 			continue;
 		if (memcmp(&words[i], VERSION_PREFIX, strlen(VERSION_PREFIX)) == 0)
 			note_version(process, globals, start + i * WORD);
-		else if (dump_segment_at(process->dump, words[i]))
+		else if (dump_segment_at(process->dump, words[i]) || dump_file_at(process->dump, words[i]))
 			LIST_PUSH(process->arena, &globals->pointers,
 			          (struct word){.address = start + i * WORD, .value = words[i]});
 	}

@@ -70,7 +70,7 @@ static bool is_glue_table(struct process *process, uint64_t table)
 	const struct segment *segment = dump_segment_at(process->dump, table);
 	uint64_t words[MIN_GLUE_SLOTS];
 
-	if (table % WORD || segment->writable || segment->executable)
+	if (table % WORD || !segment || segment->writable || segment->executable)
 		return false;
 	if (!memory_ok(memory_read(process->dump, table, words, sizeof(words))))
 		return false;
