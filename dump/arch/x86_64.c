@@ -60,6 +60,8 @@ static const uint16_t signal_register_offset[] = {
 };
 
 #define USER_CODE_SEGMENT 0x33
+#define STEP_TRAP 1
+#define BREAKPOINT_TRAP 3
 #define PAGE_FAULT_TRAP 14
 
 /* The kernel sets a few flags, no link, the code segment, and a pointer to the FPU state just above. */
@@ -78,8 +80,10 @@ static struct signal_trap signal_trap(const uint8_t *bytes)
 
 	memcpy(&number, bytes + SIGCONTEXT(20), sizeof(number));
 	memcpy(&address, bytes + SIGCONTEXT(22), sizeof(address));
-	return (struct signal_trap){
-		.faulted = number != 0, .has_address = number == PAGE_FAULT_TRAP, .address = address};
+	/* A debugger's steps and breakpoints leave their number in every later frame. */
+	return (struct signal_trap){.faulted = number != 0 && number != STEP_TRAP && number != BREAKPOINT_TRAP,
+	                            .has_address = number == PAGE_FAULT_TRAP,
+	                            .address = address};
 }
 
 /* With four levels of page tables. Linux hands out wider addresses only to programs that ask for them. */
