@@ -3,9 +3,11 @@
  * seeded moment, and then takes its hooks out again, so that the dump holds no clue to it. bench/accuracy is the
  * command to run.
  *
- *   INJECT_FAULT  a fault's name, from verbs_faults.c or dpdk.c; "none" only reports the moment; "peer" only reports
- * listening INJECT_SEED   chooses the moment, the victim and the manner INJECT_SPAN   the moment is among this many
- * first calls
+ * It reads these variables:
+ * - INJECT_FAULT: a fault's name, from verbs_faults.c or dpdk.c. "none" only reports the moment, and "peer" only
+ *   reports that the program listens.
+ * - INJECT_SEED: chooses the moment, the victim and the manner.
+ * - INJECT_SPAN: the moment is among this many first calls.
  *
  * Descriptor 3 gets two lines: the truth as JSON before the fault is planted, and "planted" afterwards.
  */
