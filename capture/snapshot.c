@@ -12,14 +12,7 @@
 
 #include "base/ranges.h"
 #include "base/text.h"
-
-#if defined(__x86_64__)
-#define HOST_MACHINE EM_X86_64
-#elif defined(__aarch64__)
-#define HOST_MACHINE EM_AARCH64
-#else
-#define HOST_MACHINE EM_NONE
-#endif
+#include "dump/arch/arch.h"
 
 #define BATCH_PAGES 512
 /* In a pagemap entry: in memory, or in swap. */

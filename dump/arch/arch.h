@@ -2,6 +2,7 @@
 #ifndef DUMP_ARCH_ARCH_H
 #define DUMP_ARCH_ARCH_H
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -14,6 +15,15 @@
 #define INSTRUCTION_TEXT_SIZE 200
 #define STUB_MAX_LENGTH 24
 #define REGISTER_BIT(number) (UINT64_C(1) << (number))
+
+/* The CPU that this program runs on, as ELF names it. */
+#if defined(__x86_64__)
+#define HOST_MACHINE EM_X86_64
+#elif defined(__aarch64__)
+#define HOST_MACHINE EM_AARCH64
+#else
+#define HOST_MACHINE EM_NONE
+#endif
 
 /* What a signal frame says of the thread's last exception, which may be older than the signal. */
 struct signal_trap {

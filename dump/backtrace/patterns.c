@@ -122,11 +122,6 @@ static void add_row(struct message_patterns *patterns, const struct message_patt
 	LIST_PUSH(patterns->arena, &patterns->rows, *row);
 }
 
-static void release_json(void *root)
-{
-	json_decref(root);
-}
-
 static bool read_file(struct message_patterns *patterns, const char *path, struct error *error)
 {
 	struct reader reader = {.patterns = patterns, .path = path, .error = error};
@@ -138,7 +133,7 @@ static bool read_file(struct message_patterns *patterns, const char *path, struc
 	if (!root)
 		return reject(&reader, arena_printf(patterns->arena, "line %d: not valid JSON: ", problem.line),
 		              problem.text);
-	arena_defer(patterns->arena, release_json, root);
+	json_release_with(patterns->arena, root);
 
 	json_int_t format = json_integer_value(json_object_get(root, "format"));
 	json_t *list = json_object_get(root, "patterns");

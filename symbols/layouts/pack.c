@@ -1,6 +1,5 @@
 /* The pack as a file: its header and its table of types. */
 #include "symbols/layouts/pack.h"
-#include "base/json_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/json_files.h"
 #include "base/text.h"
 
 #define MAX_PACK_SIZE (16L * 1024 * 1024)
@@ -18,11 +18,6 @@
 /* pack_write() puts the header on the first line and each type on its own, between these. */
 #define TYPES_OPEN ",\"types\":{\n"
 #define TYPES_CLOSE "}}\n"
-
-static void release_json(void *json)
-{
-	json_decref(json);
-}
 
 bool pack_text_is_plain(const char *text)
 {
@@ -133,7 +128,7 @@ static bool split_lines(struct arena *arena, const char *text, size_t size, stru
 
 	json_t *root = json_loads(arena_printf(arena, "%.*s" TYPES_CLOSE, (int)(line - text), text), 0, NULL);
 
-	arena_defer(arena, release_json, root);
+	json_release_with(arena, root);
 	if (!read_header(arena, root, pack, &ignored))
 		return false;
 	while (line < last_line) {
@@ -159,7 +154,7 @@ static bool parse_whole(struct arena *arena, const char *text, size_t size, stru
 	json_t *root = json_read_text(text, size, JSON_REJECT_DUPLICATES, &syntax);
 	json_t *types = json_object_get(root, "types");
 
-	arena_defer(arena, release_json, root);
+	json_release_with(arena, root);
 	if (!root)
 		return error_set(error, MAKE_A_PACK, "%s is not a layout pack: bad JSON on line %d: %s", pack->path,
 		                 syntax.line, syntax.text);

@@ -9,14 +9,6 @@
 #include "symbols/frame_table.h"
 #include "symbols/unwind/step.h"
 
-#if defined(__x86_64__)
-#define HOST_MACHINE EM_X86_64
-#elif defined(__aarch64__)
-#define HOST_MACHINE EM_AARCH64
-#else
-#define HOST_MACHINE EM_NONE
-#endif
-
 /* Exported for libunwind's own ptrace and coredump libraries, but declared in no installed header. */
 extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
                                               void *);
