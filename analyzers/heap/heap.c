@@ -47,6 +47,12 @@ static const struct module *replacement_of_malloc(struct modules *modules)
 	return NULL;
 }
 
+/* A core that has lost its notes does not say which libraries were loaded. */
+static bool malloc_may_be_replaced(struct modules *modules)
+{
+	return !modules->dump->threads.count || replacement_of_malloc(modules);
+}
+
 static void *state_of(struct heap *heap, size_t index)
 {
 	const struct allocator *allocator = allocators[index];
@@ -59,7 +65,7 @@ static void *state_of(struct heap *heap, size_t index)
 
 	/* Where the C library's malloc never ran, what looks like its chunks is another allocator's data. */
 	if (state && allocator->serves_malloc && !allocator->serves_malloc(state) &&
-	    replacement_of_malloc(heap->modules))
+	    malloc_may_be_replaced(heap->modules))
 		state = NULL;
 	return heap->states[index] = state;
 }

@@ -1,5 +1,6 @@
 /* jemalloc and tcmalloc, as Debian builds them: stripped. */
 #include <criterion/criterion.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -126,4 +127,18 @@ Test(heap_headerless, truncated_core_gives_unknown_and_never_a_wrong_state)
 		}
 		cr_assert_gt(unknown, run->facts.count / 2);
 	}
+}
+
+/* gdb writes the notes last, so a cut takes the list of libraries. */
+Test(heap_headerless, core_without_its_notes_is_not_read_as_glibc)
+{
+	setenv("FIXTURE_DUMPER", "gdb", 1);
+
+	SCOPED_HEAP_CASE struct heap_case *run = heap_case_run("tcmalloc", "churn", NULL);
+	const struct segment *last = &run->dump->segments.items[run->dump->segments.count - 1];
+
+	cr_assert_eq(truncate(run->core, (off_t)last->file_offset), 0);
+	heap_case_reopen(run);
+	cr_assert_eq(run->dump->threads.count, 0);
+	cr_assert_gt(heap_case_check_not_wrong(run), 0);
 }
