@@ -11,8 +11,9 @@
 #define MARGIN 32 /* read on both sides of a few words, since the next to be wanted are often there */
 #define RECENT_MISSES 64
 #define RUN_PAGES 16
-/* The cache starts afresh when it is full. Large reads may fill only a part of it. */
+/* The cache starts afresh when it is full, and stays small from then on, since it cannot hold all that is wanted. */
 #define CACHE_SIZE ((size_t)32 << 20)
+#define SMALL_CACHE_SIZE ((size_t)8 << 20)
 #define CACHE_SIZE_FOR_LARGE_READS ((size_t)12 << 20)
 
 /* What has been read of one page. */
@@ -29,6 +30,7 @@ struct core_file {
 	struct map runs; /* those of RUN_PAGES pages that have any of them, for a large read to pass the others by */
 	const struct cached_page *latest;
 	size_t cached_size;
+	size_t capacity;
 	uint64_t misses;
 	struct file_bytes lent;
 };
@@ -45,7 +47,8 @@ struct core_file *core_file_adopt(struct arena *arena, int descriptor, uint64_t 
 {
 	struct core_file *file = ARENA_NEW(arena, struct core_file);
 
-	*file = (struct core_file){.descriptor = descriptor, .size = size, .cache = arena_create()};
+	*file = (struct core_file){
+		.descriptor = descriptor, .size = size, .cache = arena_create(), .capacity = CACHE_SIZE};
 	arena_defer(arena, close_file, file);
 	return file;
 }
@@ -120,6 +123,7 @@ static void empty_cache(struct core_file *file)
 	file->pages = file->runs = (struct map){0};
 	file->latest = NULL;
 	file->cached_size = 0;
+	file->capacity = SMALL_CACHE_SIZE;
 }
 
 /* Enters bytes of one page, which must last as long as the cache. */
@@ -160,7 +164,7 @@ static const struct cached_page *load_page(struct core_file *file, uint64_t star
 		part.start = start - MIN(start - part.start, MARGIN);
 		part.end = MIN(part.end, end + MARGIN);
 	}
-	if (file->cached_size >= CACHE_SIZE)
+	if (file->cached_size >= file->capacity)
 		empty_cache(file);
 
 	uint8_t *bytes = arena_array(file->cache, part.end - part.start, 1);
