@@ -101,6 +101,15 @@ static void explain_use(struct process *process, struct findings *findings, cons
 	advise(process, finding);
 }
 
+static struct finding *add_cause_of_fault(struct process *process, struct findings *findings)
+{
+	struct finding *finding = finding_add(process->arena, findings, LIKELY, ROLE_CAUSE);
+
+	finding_involve(process->arena, finding, tid_of(process->fault.stack));
+	finding_explain_fault(process, finding);
+	return finding;
+}
+
 /* A cleared pool names the first driver in the table, whatever that is, and the fault is then in there. */
 static void check_driver_call(struct process *process, struct findings *findings)
 {
@@ -115,12 +124,10 @@ static void check_driver_call(struct process *process, struct findings *findings
 	if (pool->state != OBJECT_FREED)
 		return;
 
-	struct finding *finding = finding_add(process->arena, findings, LIKELY, ROLE_CAUSE);
+	struct finding *finding = add_cause_of_fault(process, findings);
 	int thread = tid_of(process->fault.stack);
 
 	finding_set_object(finding, &rte_mempool_type, address);
-	finding_involve(process->arena, finding, thread);
-	finding_explain_fault(process, finding);
 	finding->title = PHRASE(process->arena, "Use of a freed rte_mempool");
 	ADD_SUMMARY(
 		process, finding,
@@ -145,12 +152,10 @@ static void check_running_free(struct process *process, struct findings *finding
 	if (!pool)
 		return;
 
-	struct finding *finding = finding_add(process->arena, findings, LIKELY, ROLE_CAUSE);
+	struct finding *finding = add_cause_of_fault(process, findings);
 	int thread = tid_of(process->fault.stack);
 
 	finding_set_object(finding, &rte_mempool_type, pool->address);
-	finding_involve(process->arena, finding, thread);
-	finding_explain_fault(process, finding);
 	finding->variety = "being-freed";
 	finding->title = PHRASE(process->arena, "rte_mempool freed while its elements are in use");
 	ADD_SUMMARY(process, finding,
@@ -194,11 +199,9 @@ static void check_last_pool(struct process *process, struct findings *findings)
 	if (!port)
 		return;
 
-	struct finding *finding = finding_add(process->arena, findings, LIKELY, ROLE_CAUSE);
+	struct finding *finding = add_cause_of_fault(process, findings);
 	int thread = tid_of(process->fault.stack);
 
-	finding_involve(process->arena, finding, thread);
-	finding_explain_fault(process, finding);
 	finding->variety = "before-port";
 	finding->title = PHRASE(process->arena, "rte_mempool freed before its port was stopped");
 	ADD_SUMMARY(process, finding,
