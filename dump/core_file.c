@@ -27,7 +27,7 @@ struct core_file {
 	uint64_t size;
 	struct arena *cache; /* holds the next three */
 	struct map pages;    /* by number */
-	struct map runs; /* those of RUN_PAGES pages that have any of them, for a large read to pass the others by */
+	struct map runs;     /* the groups of RUN_PAGES pages with a cached page; a large read skips the others */
 	const struct cached_page *latest;
 	size_t cached_size;
 	size_t capacity;
@@ -134,7 +134,7 @@ static const struct cached_page *add_page(struct core_file *file, struct file_by
 	*page = (struct cached_page){.part = part, .miss = file->misses};
 	map_put(file->cache, &file->pages, part.start / PAGE, page);
 	map_put(file->cache, &file->runs, part.start / PAGE / RUN_PAGES, page);
-	/* The map takes about as much for a page as the page's own record does, and so did the maps that it outgrew. */
+	/* Counts the record, its slot in the map, and its slots in the map's outgrown copies. */
 	file->cached_size += 3 * sizeof(*page);
 	return page;
 }
